@@ -1,0 +1,1 @@
+"""Users, sessions, API keys and who may do what."""

@@ -1,0 +1,29 @@
+"""The `panelscore` command."""
+
+import sys
+
+import typer
+
+from panelscore.cli import accounts, audit, models, pathways, qc, read, score, serve, train
+from panelscore.cli.output import describe_refusal
+from panelscore.errors import Refusal
+
+app = typer.Typer(
+    help="Clinical screening and prognostic scores from metabolite and biomarker panels.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (serve, score, read, qc, train, pathways, models, accounts, audit):
+    app.add_typer(module.commands)
+
+
+def main() -> None:
+    try:
+        app()
+    except Refusal as refusal:
+        sys.exit(describe_refusal(refusal))
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"Error: {place}{error.strerror or error}")

@@ -1,0 +1,80 @@
+"""The one error family. Each interface has one handler that turns these into its own refusal."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+
+class Refusal(Exception):
+    """Something the user can act on. The message names the cause, the place and the remedy."""
+
+    code = "refused"
+
+    def __init__(self, message: str, *, code: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.code = code or self.code
+
+
+class BadInput(Refusal):
+    code = "bad_input"
+
+
+@dataclass(frozen=True)
+class Question:
+    """What a person must settle. The answer goes in `Choices.<field>`, under `key` if it has one."""
+
+    field: str
+    text: str
+    key: str | None = None
+    options: tuple[str, ...] = ()
+
+
+class NeedsDecision(BadInput):
+    """Input that can be read in more than one way, or that someone must vouch for."""
+
+    code = "needs_decision"
+
+    def __init__(
+        self, message: str, questions: Sequence[Question] = (), *, code: str | None = None
+    ) -> None:
+        super().__init__(message, code=code)
+        self.questions = tuple(questions)
+
+
+class BadBundle(BadInput):
+    code = "bad_bundle"
+
+
+class TooLarge(Refusal):
+    code = "too_large"
+
+
+class NotFound(Refusal):
+    code = "not_found"
+
+
+class Conflict(Refusal):
+    code = "conflict"
+
+
+class NotSignedIn(Refusal):
+    code = "not_signed_in"
+
+
+class Forbidden(Refusal):
+    code = "forbidden"
+
+
+class Throttled(Refusal):
+    code = "throttled"
+
+
+class Unavailable(Refusal):
+    code = "unavailable"
+
+
+def listed(names: Iterable[object], most: int = 10) -> str:
+    """Names for a message: quoted, and cut short when there are many."""
+    quoted = [f"'{name}'" for name in names]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest

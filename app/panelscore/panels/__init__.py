@@ -1,0 +1,1 @@
+"""Files or JSON in, one validated Panel out."""

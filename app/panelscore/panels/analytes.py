@@ -1,0 +1,48 @@
+"""What a model asks for."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from panelscore.basics import Record
+
+# abundance:   an area or concentration; never negative, and zero is below detection
+# transformed: a measurement that may be negative, such as a log ratio
+# ordinal:     a marker's score, one of `answers`
+# number:      a clinical number, such as age
+# category:    a clinical answer, one of `answers`
+Kind = Literal["abundance", "transformed", "ordinal", "number", "category"]
+
+
+class Answer(Record):
+    """One allowed entry for an ordinal or a category, and the number that the model sees."""
+
+    label: str
+    code: float
+    synonyms: tuple[str, ...] = ()
+
+
+class Analyte(Record):
+    name: str = Field(min_length=1)
+    kind: Kind = "abundance"
+    description: str = ""
+    unit: str | None = None
+    molar_mass: float | None = Field(default=None, gt=0)  # g/mol
+    synonyms: tuple[str, ...] = ()
+    database_ids: tuple[str, ...] = ()  # HMDB, KEGG, LOINC or a lab's own codes
+    mz: float | None = None
+    mz_tolerance_ppm: float = 10.0
+    retention_time: float | None = None  # minutes
+    retention_tolerance: float = 0.2
+    minimum: float | None = None  # a value beyond these is impossible
+    maximum: float | None = None
+    answers: tuple[Answer, ...] = ()
+    block: str | None = None
+
+    @property
+    def is_measured(self) -> bool:
+        return self.kind in ("abundance", "transformed")
+
+    @property
+    def is_clinical(self) -> bool:
+        return self.kind in ("number", "category")

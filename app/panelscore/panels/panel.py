@@ -1,0 +1,93 @@
+"""The Panel: what was measured, whichever way it arrived."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import IntEnum, StrEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from panelscore.basics import Floats
+
+Marks = NDArray[np.uint8]
+
+# What a sample may carry besides its values. Results echo these.
+DETAILS = ("subject_id", "order_id", "specimen_type", "collected_at", "role", "well", "batch_id")
+
+
+class Mark(IntEnum):
+    """What a cell says besides, or instead of, a number."""
+
+    MEASURED = 0
+    NOT_MEASURED = 1
+    BELOW_DETECTION = 2
+    ABOVE_RANGE = 3  # the value is the stated limit, if one was stated
+    INVALID = 4  # the instrument's software rejected it
+    TEXT = 5  # no number: an answer, a label or a slip of the hand
+
+
+class Role(StrEnum):
+    SAMPLE = "sample"
+    BLANK = "blank"
+    POOL = "pool"
+    STANDARD = "standard"
+
+
+class Column(NamedTuple):
+    """A column as the input describes it, before any model is involved."""
+
+    name: str
+    unit: str | None = None
+    mz: float | None = None
+    retention_time: float | None = None  # minutes
+    database_ids: tuple[str, ...] = ()
+    is_internal_standard: bool = False
+    is_descriptive: bool = False  # the layout says that it is no analyte
+    block: str | None = None  # the file that it came from, when several were joined
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Samples in rows and columns in the input's order.
+
+    `values` is finite or NaN, and NaN only where `marks` is not MEASURED. `texts` holds cells as
+    written, by column index: at least for columns with a TEXT cell or that may be identifiers.
+    """
+
+    sample_ids: Sequence[str]
+    columns: tuple[Column, ...]
+    values: Floats
+    marks: Marks
+    texts: Mapping[int, Sequence[str]] = field(default_factory=dict)
+    details: Mapping[str, Sequence[str]] = field(default_factory=dict)  # "" where not given
+    standards: Floats | None = None  # the area of each value's own internal standard
+    format: str = "table"
+    quantity: str | None = None  # "area" or "concentration", where the input says
+    notes: tuple[str, ...] = ()  # what the reader left out or decided, for the user
+
+    def __len__(self) -> int:
+        return len(self.sample_ids)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def text(self, column: int) -> Sequence[str]:
+        """A column's cells as written, so that ids keep their leading zeros."""
+        if column in self.texts:
+            return self.texts[column]
+        return ["" if np.isnan(value) else f"{value:.15g}" for value in self.values[:, column]]
+
+    def take(self, rows: Sequence[int]) -> "Panel":
+        """The same columns for some of the samples."""
+        index = np.asarray(rows, dtype=np.int64)
+        return replace(
+            self,
+            sample_ids=[self.sample_ids[row] for row in rows],
+            values=self.values[index],
+            marks=self.marks[index],
+            texts={column: [cells[row] for row in rows] for column, cells in self.texts.items()},
+            details={name: [cells[row] for row in rows] for name, cells in self.details.items()},
+            standards=None if self.standards is None else self.standards[index],
+        )

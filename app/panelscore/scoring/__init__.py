@@ -1,0 +1,1 @@
+"""Frozen models: a Panel and a Model in, Results out."""

@@ -1,0 +1,1 @@
+"""Settings, the database, the write path and jobs."""

@@ -1,0 +1,1 @@
+"""Training, validation and comparison as background jobs."""

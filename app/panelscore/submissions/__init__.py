@@ -1,0 +1,1 @@
+"""Scoring that is stored, reviewed and released."""

@@ -1,0 +1,1 @@
+"""A labelled cohort in, a bundle and its study out."""

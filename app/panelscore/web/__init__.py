@@ -1,0 +1,1 @@
+"""The application, assembled from the features."""

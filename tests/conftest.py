@@ -1,0 +1,13 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def keep_away_from_real_data(tmp_path_factory):
+    os.environ.pop("PANELSCORE_DATABASE_URL", None)
+    os.environ["PANELSCORE_DATA_DIR"] = str(tmp_path_factory.mktemp("data"))
