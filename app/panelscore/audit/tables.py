@@ -1,0 +1,20 @@
+from sqlalchemy import Column, Index, Table, Text
+
+from panelscore.store.schema import Id, Timestamp, metadata
+
+events = Table(
+    "audit_events",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),
+    Column("at", Timestamp, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("actor_name", Text, nullable=False),
+    Column("target", Text, nullable=False),
+    # JSON, kept as the very text that was hashed.
+    Column("details", Text, nullable=False),
+    Column("covers", Text, nullable=False),
+    Column("hash", Text, nullable=False),
+    Index(None, "type", "id"),
+    Index(None, "target"),
+)

@@ -1,0 +1,68 @@
+"""Each route's rule: who may use it. The application does not start with a route that has none."""
+
+import hmac
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import Depends, Request
+
+from panelscore.audit.actor import VISITOR, Actor, Role, Scope
+from panelscore.errors import Forbidden
+from panelscore.serving.cookies import csrf_token
+
+FORM_LIMITS: Any = {"max_fields": 20_000, "max_files": 100}
+
+
+@dataclass(frozen=True)
+class Rule:
+    role: Role | None = None
+    scope: Scope | None = None
+    any_key: bool = False
+    anyone: bool = False
+
+    async def __call__(self, request: Request) -> Actor:
+        actor: Actor = request.scope.get("actor", VISITOR)
+        if not self.admits(actor):
+            raise Forbidden(self._needs(actor))
+        # Another site can make a browser send its cookies, but not a key.
+        if "browser_token" in request.scope and request.method not in ("GET", "HEAD"):
+            await _check_csrf(request)
+        return actor
+
+    def admits(self, actor: Actor) -> bool:
+        if self.anyone:
+            return True
+        if actor.role is not None:
+            return self.role is not None and actor.has_role(self.role)
+        return self.scope in actor.scopes or (self.any_key and bool(actor.scopes))
+
+    def _needs(self, actor: Actor) -> str:
+        if actor.role is not None:
+            return f"This needs the {self.role} role." if self.role else "This needs an API key."
+        if self.scope is None:
+            return "This is for people who are signed in, not for API keys."
+        return f"This key lacks the '{self.scope}' scope. An admin can grant it."
+
+
+def allow(*, role: Role | None = None, scope: Scope | None = None, any_key: bool = False) -> Any:
+    """Admit people with at least `role`, and keys with `scope`. The route receives the Actor."""
+    return Depends(Rule(role, scope, any_key))
+
+
+async def _check_csrf(request: Request) -> None:
+    sent = request.headers.get("x-csrf-token")
+    if sent is None:
+        sent = str((await request.form(**FORM_LIMITS)).get("csrf_token"))
+    expected = csrf_token(request.scope["browser_token"])
+    if not hmac.compare_digest(sent.encode(errors="replace"), expected.encode()):
+        raise Forbidden(
+            "This form is out of date, or came from another site. Reload the page and try again.",
+            code="csrf",
+        )
+
+
+Technician = Annotated[Actor, allow(role=Role.TECHNICIAN)]
+Reviewer = Annotated[Actor, allow(role=Role.REVIEWER)]
+Admin = Annotated[Actor, allow(role=Role.ADMIN)]
+# Takes effect only on a path that the gate also lists as open.
+ANYONE = Depends(Rule(anyone=True))

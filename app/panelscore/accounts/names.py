@@ -1,0 +1,26 @@
+"""Names that people type."""
+
+import re
+import unicodedata
+
+from panelscore.errors import BadInput
+
+LONGEST = 100
+
+
+def checked_name(text: str, what: str) -> str:
+    name = " ".join(text.split())
+    if not name or len(name) > LONGEST:
+        raise BadInput(f"{what} must have 1 to {LONGEST} characters.")
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
+        raise BadInput(f"{what} holds a control character.")
+    return name
+
+
+def folded(username: str) -> str:
+    """The form in which usernames are stored and compared."""
+    return unicodedata.normalize("NFKC", username).strip().lower()
+
+
+def is_username(text: str) -> bool:
+    return re.fullmatch(rf"\w[\w.@+-]{{0,{LONGEST - 1}}}", text) is not None

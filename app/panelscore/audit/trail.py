@@ -1,0 +1,102 @@
+"""Append events to the hash chain, in the transaction of the change that they describe.
+
+Events are never erased, so they hold no subject's or sample's id and no free text about one.
+Such content lives in a feature's own rows, and an event covers it by digest.
+"""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import orjson
+from sqlalchemy import Connection, Row, select
+
+from panelscore.audit.actor import Actor
+from panelscore.audit.tables import events
+from panelscore.store.schema import now
+
+START = "0" * 64
+LABELS: dict[str, str] = {}
+
+_HASHED = ("id", "at", "type", "actor", "actor_name", "target", "details", "covers")
+_CANONICAL = orjson.OPT_SORT_KEYS | orjson.OPT_SERIALIZE_NUMPY
+_HEAD = select(events.c.id, events.c.hash).order_by(events.c.id.desc()).limit(1)
+_INSERT = events.insert()
+
+
+@dataclass(frozen=True)
+class EventType:
+    """A kind of event. Each feature declares its own, which makes them searchable by label."""
+
+    name: str
+    label: str
+
+    def __post_init__(self) -> None:
+        LABELS[self.name] = self.label
+
+
+class Entry(NamedTuple):
+    type: EventType
+    actor: Actor
+    target: str = ""
+    details: Mapping[str, Any] | None = None
+    covers: str = ""
+
+
+def digest(content: object) -> str:
+    """The SHA-256 of bytes, or of plain data in a canonical form."""
+    data = content if isinstance(content, bytes) else orjson.dumps(content, option=_CANONICAL)
+    return hashlib.sha256(data).hexdigest()
+
+
+def record(
+    connection: Connection,
+    type: EventType,
+    actor: Actor,
+    target: str = "",
+    details: Mapping[str, Any] | None = None,
+    covers: str = "",
+) -> int:
+    """Append one event, and return its number."""
+    return record_many(connection, [Entry(type, actor, target, details, covers)])[0]
+
+
+def record_many(connection: Connection, entries: Sequence[Entry]) -> list[int]:
+    number, previous = head(connection)
+    moment = now()
+    rows: list[dict[str, Any]] = []
+    for entry in entries:
+        number += 1
+        row = {
+            "id": number,
+            "at": moment,
+            "type": entry.type.name,
+            "actor": entry.actor.ref,
+            "actor_name": entry.actor.name,
+            "target": entry.target,
+            "details": orjson.dumps(entry.details or {}, option=_CANONICAL).decode(),
+            "covers": entry.covers,
+        }
+        row["hash"] = previous = link(previous, row)
+        rows.append(row)
+    if rows:
+        connection.execute(_INSERT, rows)
+    return [row["id"] for row in rows]
+
+
+def link(previous: str, event: Mapping[Any, Any]) -> str:
+    """An event's hash, which depends on every event before it."""
+    return digest([previous, *[event[field] for field in _HASHED]])
+
+
+def head(connection: Connection) -> tuple[int, str]:
+    """The last event's number and hash."""
+    last = connection.execute(_HEAD).first()
+    return (last.id, last.hash) if last else (0, START)
+
+
+def events_of(connection: Connection, *types: EventType) -> Iterator[Row[Any]]:
+    """Events of these types, oldest first, read a few at a time."""
+    query = events.select().where(events.c.type.in_([type.name for type in types]))
+    yield from connection.execute(query.order_by(events.c.id).execution_options(yield_per=2000))

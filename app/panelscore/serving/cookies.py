@@ -1,0 +1,27 @@
+"""The browser's two cookies: its session, and a message for the next page."""
+
+import hmac
+from urllib.parse import quote, unquote
+
+from fastapi import Request, Response
+
+SESSION = "panelscore_session"
+FLASH = "panelscore_flash"
+
+
+def set_session(request: Request, response: Response, token: str) -> None:
+    secure = request.url.scheme == "https"
+    response.set_cookie(SESSION, token, httponly=True, samesite="lax", secure=secure)
+
+
+def csrf_token(session_token: str) -> str:
+    """What a form must send back. Another site can neither read it nor work it out."""
+    return hmac.new(session_token.encode(), b"csrf", "sha256").hexdigest()
+
+
+def set_flash(response: Response, message: str) -> None:
+    response.set_cookie(FLASH, quote(message[:300], safe=""), max_age=60, httponly=True)
+
+
+def flash_of(request: Request) -> str:
+    return unquote(request.cookies.get(FLASH, ""))

@@ -1,0 +1,104 @@
+"""The one handler: any error becomes a page for a browser, or problem+json for a program."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from panelscore import errors
+from panelscore.serving.pages import render
+from panelscore.serving.responses import json_response
+
+MEDIA_TYPE = "application/problem+json"
+
+_STATUSES: dict[type, int] = {
+    errors.Refusal: 400,
+    errors.NotSignedIn: 401,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.TooLarge: 413,
+    errors.BadInput: 422,
+    errors.Throttled: 429,
+    errors.Unavailable: 503,
+}
+_HEADERS = {
+    401: {"www-authenticate": "Bearer"},
+    429: {"retry-after": "1"},
+    503: {"retry-after": "5"},
+}
+
+
+class Problem(BaseModel):
+    """An error, as in RFC 9457. Programs can rely on `code`; `detail` is for people."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    code: str
+    detail: str
+    questions: tuple[errors.Question, ...] = ()
+
+
+def status_of(refusal: errors.Refusal) -> int:
+    return next(_STATUSES[kind] for kind in type(refusal).__mro__ if kind in _STATUSES)
+
+
+def wants_page(request: Request) -> bool:
+    if request.scope["path"].startswith("/api/") or "authorization" in request.headers:
+        return False
+    return "text/html" in request.headers.get("accept", "") or "hx-request" in request.headers
+
+
+async def respond_to(request: Request, error: Exception) -> Response:
+    problem = _describe(error)
+    response = _present(request, problem)
+    response.headers.update(_HEADERS.get(problem.status, {}))
+    if isinstance(error, HTTPException):
+        response.headers.update(error.headers or {})
+    return response
+
+
+def _present(request: Request, problem: Problem) -> Response:
+    for prefix, present in request.app.state.error_formats.items():
+        if request.scope["path"].startswith(prefix):
+            return present(problem)
+    if not wants_page(request):
+        document = problem.model_dump(exclude=None if problem.questions else {"questions"})
+        return json_response(document, problem.status, media_type=MEDIA_TYPE)
+    if "hx-request" not in request.headers:
+        return render(request, "error.html", problem.status, problem=problem)
+    response = render(request, "error_notice.html", problem.status, problem=problem)
+    response.headers.update({"hx-retarget": "#notices", "hx-reswap": "innerHTML"})
+    return response
+
+
+def _describe(error: Exception) -> Problem:
+    if isinstance(error, RequestValidationError):
+        error = errors.BadInput(" ".join(_field_fault(fault) for fault in error.errors()[:10]))
+    if isinstance(error, errors.Refusal):
+        questions = error.questions if isinstance(error, errors.NeedsDecision) else ()
+        return _problem(status_of(error), error.code, error.message, questions)
+    if isinstance(error, HTTPException):
+        code = {404: errors.NotFound.code, 413: errors.TooLarge.code}.get(error.status_code)
+        detail = "There is nothing at this address." if error.status_code == 404 else error.detail
+        return _problem(error.status_code, code or errors.Refusal.code, detail)
+    return _problem(500, "fault", "Panelscore ran into a fault of its own. The log shows where.")
+
+
+def _field_fault(fault: Mapping[str, Any]) -> str:
+    source, *place = fault["loc"]
+    return f"{'.'.join(map(str, place or [source]))}: {fault['msg']}."
+
+
+def _problem(
+    status: int, code: str, detail: str, questions: tuple[errors.Question, ...] = ()
+) -> Problem:
+    # A message may quote the caller's text, and half a surrogate pair cannot be sent back.
+    detail = detail.encode(errors="replace").decode()
+    title = HTTPStatus(status).phrase
+    return Problem(title=title, status=status, code=code, detail=detail, questions=questions)

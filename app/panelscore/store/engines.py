@@ -1,0 +1,145 @@
+"""Connections to SQLite and PostgreSQL, and what their failures mean to a user."""
+
+import sqlite3
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import orjson
+from sqlalchemy import URL, Engine, create_engine, event, exc, make_url
+from sqlalchemy.engine import ExceptionContext
+
+from panelscore.errors import BadInput, Refusal, Unavailable
+from panelscore.store.settings import Settings
+
+BUSY = "The database is busy or locked. Try again shortly."
+FULL = "The database's disk is full, so nothing was stored. Free some space, then try again."
+UNREACHABLE = "The database cannot be reached. Try again shortly."
+UNWRITABLE = "The database file cannot be read or written. Check its disk and its permissions."
+DAMAGED = "The database file is damaged, or is not a database. Restore a backup."
+
+_SQLITE_FAULTS = {
+    sqlite3.SQLITE_BUSY: BUSY,
+    sqlite3.SQLITE_PROTOCOL: BUSY,
+    sqlite3.SQLITE_FULL: FULL,
+    sqlite3.SQLITE_IOERR: UNWRITABLE,
+    sqlite3.SQLITE_CANTOPEN: UNWRITABLE,
+    sqlite3.SQLITE_READONLY: UNWRITABLE,
+    sqlite3.SQLITE_CORRUPT: DAMAGED,
+    sqlite3.SQLITE_NOTADB: DAMAGED,
+}
+_POSTGRESQL_FAULTS = {"53100": FULL, "55P03": BUSY, "40P01": BUSY}
+
+
+def database_url(settings: Settings) -> URL:
+    if settings.database_url is None:
+        return sqlite_url(settings.data_dir / "panelscore.db")
+    with suppress(exc.ArgumentError, ValueError):
+        url = make_url(settings.database_url)
+        if url.get_backend_name() in ("postgresql", "postgres"):
+            return url.set(drivername="postgresql+psycopg")
+    raise BadInput(
+        "PANELSCORE_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/NAME. "
+        "For SQLite, leave it unset and choose the folder with PANELSCORE_DATA_DIR."
+    )
+
+
+def sqlite_url(path: Path) -> URL:
+    """The URL of a database file, which is created private to this user if it is new."""
+    path = path.expanduser().absolute()
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        path.touch(mode=0o600, exist_ok=False)
+    return URL.create("sqlite", database=str(path))
+
+
+def make_engine(url: URL, lock_wait: float, *, writes: bool) -> Engine:
+    build = _sqlite_engine if url.get_backend_name() == "sqlite" else _postgresql_engine
+    engine = build(
+        url,
+        lock_wait,
+        writes,
+        pool_size=1 if writes else 8,
+        max_overflow=0 if writes else 16,
+        hide_parameters=True,
+        json_serializer=lambda value: orjson.dumps(
+            value, option=orjson.OPT_SERIALIZE_NUMPY
+        ).decode(),
+        json_deserializer=orjson.loads,
+    )
+    event.listen(engine, "handle_error", _explain)
+    return engine
+
+
+def _sqlite_engine(url: URL, lock_wait: float, writes: bool, **options: Any) -> Engine:
+    # Left to itself, the driver begins transactions late, and not at all for reads.
+    arguments = {"isolation_level": None, "timeout": lock_wait}
+    engine = create_engine(url, connect_args=arguments, **options)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: object) -> None:
+        # SQLite's own lower() knows only ASCII, so searches would differ from PostgreSQL's.
+        connection.create_function("lower", 1, _lower, deterministic=True)
+        if not writes:
+            connection.execute("PRAGMA query_only=ON")
+            return
+        _use_write_ahead_log(connection, lock_wait)
+        for setting in ("synchronous=FULL", "fullfsync=ON", "foreign_keys=ON", "secure_delete=ON"):
+            connection.execute(f"PRAGMA {setting}")
+
+    return engine
+
+
+def _lower(value: object) -> object:
+    return value.lower() if isinstance(value, str) else value
+
+
+def _use_write_ahead_log(connection: sqlite3.Connection, lock_wait: float) -> None:
+    """SQLite does not wait for its lock here, so processes that start together take turns."""
+    deadline = time.monotonic() + lock_wait
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode=WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+def _postgresql_engine(url: URL, lock_wait: float, writes: bool, **options: Any) -> Engine:
+    engine = create_engine(
+        url,
+        connect_args={"connect_timeout": 5, "client_encoding": "utf8"},
+        # A writer must see what was committed while it waited for the lock.
+        isolation_level="READ COMMITTED" if writes else "REPEATABLE READ",
+        **options,
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        connection.execute(f"SET lock_timeout = {round(lock_wait * 1000)}")
+        if connection.execute("SHOW synchronous_commit").fetchone() == ("off",):
+            connection.execute("SET synchronous_commit = on")
+        connection.commit()
+        connection.read_only = not writes
+
+    return engine
+
+
+def _explain(context: ExceptionContext) -> Refusal | None:
+    error = context.original_exception
+    if isinstance(error, OverflowError | UnicodeEncodeError) or isinstance(
+        context.sqlalchemy_exception, exc.DataError
+    ):
+        return BadInput("A number is too large, or a text holds a character that cannot be stored.")
+    if isinstance(error, sqlite3.Error):
+        message = _SQLITE_FAULTS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+        return Unavailable(message) if message else None
+    state = getattr(error, "sqlstate", None) or ""
+    if state.startswith("54"):
+        return BadInput("A text is too long to be stored.")
+    if context.is_disconnect or isinstance(context.sqlalchemy_exception, exc.OperationalError):
+        return Unavailable(_POSTGRESQL_FAULTS.get(state, UNREACHABLE))
+    return None

@@ -1,0 +1,59 @@
+"""Serve many waiting coroutines with one call on a thread."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+_LARGEST_GROUP = 256
+
+
+class Grouper:
+    """Items that arrive while `work` runs form its next group, so nobody waits for a timer.
+
+    `work` returns one outcome an item. An outcome that is an exception is raised to its sender.
+    """
+
+    def __init__(self, work: Callable[[list[Any]], Sequence[Any]]) -> None:
+        self._work = work
+        self._waiting: list[tuple[Any, asyncio.Future[Any]]] = []
+        self._task: asyncio.Task[None] | None = None
+        # A thread of its own, so that slow pages in the shared pool cannot hold up a commit.
+        self._thread = ThreadPoolExecutor(1)
+
+    def submit(self, item: Any) -> asyncio.Future[Any]:
+        loop = asyncio.get_running_loop()
+        future = loop.create_future()
+        self._waiting.append((item, future))
+        if self._task is None:
+            self._task = loop.create_task(self._drain())
+        return future
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+    async def _drain(self) -> None:
+        try:
+            while self._waiting:
+                group = self._waiting[:_LARGEST_GROUP]
+                del self._waiting[:_LARGEST_GROUP]
+                outcomes = await self._run([item for item, _ in group])
+                for (_, future), outcome in zip(group, outcomes, strict=True):
+                    _settle(future, outcome)
+        finally:
+            self._task = None
+
+    async def _run(self, items: list[Any]) -> Sequence[Any]:
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._thread, self._work, items)
+        except Exception as error:
+            return [error] * len(items)
+
+
+def _settle(future: asyncio.Future[Any], outcome: Any) -> None:
+    if future.cancelled():
+        return
+    if isinstance(outcome, Exception):
+        future.set_exception(outcome)
+    else:
+        future.set_result(outcome)

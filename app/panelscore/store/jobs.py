@@ -1,0 +1,107 @@
+"""Work for later, written in the caller's transaction and claimed by lease.
+
+A job whose worker dies is claimed again when its lease ends. The attempt number fences off the
+earlier worker, should it wake.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from panelscore.errors import NotFound
+from panelscore.store.schema import now
+from panelscore.store.tables import jobs
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+@dataclass(frozen=True)
+class Job:
+    id: int
+    kind: str
+    payload: dict[str, Any]
+    state: str
+    due_at: datetime | None
+    attempts: int
+    progress: float
+    message: str
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+def enqueue(connection: Connection, kind: str, payloads: Sequence[Mapping[str, Any]]) -> list[int]:
+    """Queue one job a payload, and return their ids in the same order."""
+    if not payloads:
+        return []
+    moment = now()
+    shared = {"kind": kind, "state": State.QUEUED, "due_at": moment, "created_at": moment}
+    insert = jobs.insert().returning(jobs.c.id, sort_by_parameter_order=True)
+    return list(connection.scalars(insert, [{**shared, "payload": each} for each in payloads]))
+
+
+def get(connection: Connection, job_id: int) -> Job:
+    row = connection.execute(jobs.select().where(jobs.c.id == job_id)).first()
+    if row is None:
+        raise NotFound(f"There is no job {job_id}.")
+    return Job(*row)
+
+
+def next_due(connection: Connection, kinds: Collection[str]) -> int | None:
+    """The id that `claim` would take. An idle worker can poll this without the write lock."""
+    due = select(jobs.c.id).where(jobs.c.kind.in_(kinds), jobs.c.due_at <= now())
+    return connection.scalar(due.order_by(jobs.c.due_at, jobs.c.id).limit(1))
+
+
+def claim(connection: Connection, kinds: Collection[str], lease: timedelta) -> Job | None:
+    job_id = next_due(connection, kinds)
+    if job_id is None:
+        return None
+    fresh = {"progress": 0.0, "started_at": now(), "attempts": jobs.c.attempts + 1}
+    _change(connection, jobs.c.id == job_id, state=State.RUNNING, due_at=now() + lease, **fresh)
+    return get(connection, job_id)
+
+
+def renew(
+    connection: Connection, job: Job, lease: timedelta, progress: float = 0.0, message: str = ""
+) -> bool:
+    """Extend the lease. False means stop: the job was cancelled, or another worker has it."""
+    return _change(connection, _held(job), due_at=now() + lease, progress=progress, message=message)
+
+
+def finish(connection: Connection, job: Job) -> bool:
+    return _end(connection, _held(job), State.DONE, progress=1.0)
+
+
+def fail(connection: Connection, job: Job, message: str, retry_at: datetime | None = None) -> bool:
+    if retry_at is None:
+        return _end(connection, _held(job), State.FAILED, message=message)
+    return _change(connection, _held(job), state=State.QUEUED, due_at=retry_at, message=message)
+
+
+def cancel(connection: Connection, job_id: int) -> bool:
+    return _end(connection, (jobs.c.id == job_id) & jobs.c.due_at.is_not(None), State.CANCELLED)
+
+
+def _held(job: Job) -> ColumnElement[bool]:
+    return (
+        (jobs.c.id == job.id) & (jobs.c.attempts == job.attempts) & (jobs.c.state == State.RUNNING)
+    )
+
+
+def _end(connection: Connection, which: ColumnElement[bool], state: State, **values: Any) -> bool:
+    return _change(connection, which, state=state, due_at=None, finished_at=now(), **values)
+
+
+def _change(connection: Connection, which: ColumnElement[bool], **values: Any) -> bool:
+    return connection.execute(jobs.update().where(which).values(values)).rowcount > 0

@@ -1,0 +1,45 @@
+"""Open the configured database, and bring its tables up to date."""
+
+import atexit
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection
+
+from panelscore import __version__
+from panelscore.errors import Conflict
+from panelscore.resources import MIGRATIONS
+from panelscore.store.database import Database
+from panelscore.store.engines import database_url
+from panelscore.store.settings import Settings, load_settings
+
+
+def open_database(settings: Settings | None = None) -> Database:
+    settings = settings or load_settings()
+    database = Database(database_url(settings), settings.lock_wait_seconds)
+    atexit.register(database.close)
+    migrate(database)
+    return database
+
+
+def migrate(database: Database) -> None:
+    """Under the write lock, so that of several processes starting together one does the work."""
+    with database.transaction() as connection:
+        config = alembic_config(connection)
+        known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
+        found = MigrationContext.configure(connection).get_current_revision()
+        if found is not None and found not in known:
+            raise Conflict(
+                f"This database (schema {found}) was written by a newer Panelscore than this one "
+                f"({__version__}, schema {known[0]}). Upgrade Panelscore to use it."
+            )
+        if found != known[0]:
+            command.upgrade(config, "head")
+
+
+def alembic_config(connection: Connection) -> Config:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    return config
