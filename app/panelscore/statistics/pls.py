@@ -1,0 +1,161 @@
+"""Partial least squares with one response (Wold et al. 2001), and its orthogonal form.
+
+Columns are centred here and never scaled: pass them as the model should see them.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from panelscore.basics import Bools, Floats
+
+# A component is empty once its covariance with the response has shrunk by this factor.
+_EXHAUSTED = 1e-10
+
+
+@dataclass(frozen=True)
+class Pls:
+    """A fitted model. The matrices have one column a component."""
+
+    centre: Floats
+    mean_response: float
+    weights: Floats
+    loadings: Floats
+    scores: Floats
+    response_loadings: Floats
+    explained_response: Floats  # each component's share of the response's sum of squares
+    explained_values: Floats  # and of the columns'
+
+    @property
+    def r2(self) -> Floats:
+        """R2 with one component, with two, and so on."""
+        return np.cumsum(self.explained_response)
+
+    @property
+    def rotations(self) -> Floats:
+        """What turns centred values into scores."""
+        return self.weights @ np.linalg.inv(self.loadings.T @ self.weights)
+
+    @property
+    def coefficients(self) -> Floats:
+        return self.rotations @ self.response_loadings
+
+    @property
+    def intercept(self) -> float:
+        return float(self.mean_response - self.centre @ self.coefficients)
+
+    @property
+    def vip(self) -> Floats:
+        """Variable importance in projection. The squares average 1."""
+        shares = self.explained_response / self.explained_response.sum()
+        return np.sqrt(len(self.weights) * (self.weights**2 @ shares))
+
+    def predict(self, values: Floats) -> Floats:
+        return values @ self.coefficients + self.intercept
+
+
+def fit_pls(values: Floats, response: Floats | Bools, components: int) -> Pls:
+    """NIPALS. The model has fewer components than asked for if the data hold no more."""
+    centre, mean_response = values.mean(axis=0), float(response.mean())
+    rest, target = values - centre, response - mean_response
+    total = np.sum(rest**2)
+    floor = _EXHAUSTED * np.linalg.norm(rest.T @ target)
+    weights, loadings = np.zeros((2, components, len(centre)))
+    scores = np.zeros((components, len(values)))
+    found = 0
+    while found < components and (size := np.linalg.norm(weight := rest.T @ target)) > floor:
+        weights[found] = weight / size
+        score = scores[found] = rest @ weights[found]
+        loadings[found] = rest.T @ score / (score @ score)
+        rest = rest - np.outer(score, loadings[found])
+        found += 1
+    weights, loadings, scores = weights[:found].T, loadings[:found].T, scores[:found].T
+    squares = np.sum(scores**2, axis=0)
+    response_loadings = target @ scores / squares
+    return Pls(
+        centre,
+        mean_response,
+        weights,
+        loadings,
+        scores,
+        response_loadings,
+        explained_response=response_loadings**2 * squares / (target @ target),
+        explained_values=np.sum(loadings**2, axis=0) * squares / total,
+    )
+
+
+def predict_many(known: Floats, responses: Floats, new: Floats, components: int) -> Floats:
+    """Fit each column of `responses` and predict `new`: (component count, new row, response).
+
+    PLS with one response is the conjugate gradient method on the normal equations, so any number
+    of responses can share each product with the values.
+    """
+    centre, mean = known.mean(axis=0), responses.mean(axis=0)
+    known, new, residuals = known - centre, new - centre, responses - mean
+    predictions = np.empty((components, len(new), responses.shape[1]))
+    prediction = np.broadcast_to(mean, predictions.shape[1:])
+    direction = known.T @ residuals
+    squares = np.sum(direction**2, axis=0)
+    floor = _EXHAUSTED**2 * squares
+    for component in range(components):
+        scores, alive = known @ direction, squares > floor
+        step = _ratio(squares, np.sum(scores**2, axis=0), alive)
+        prediction = predictions[component] = prediction + step * (new @ direction)
+        residuals = residuals - step * scores
+        gradient = known.T @ residuals
+        previous, squares = squares, np.sum(gradient**2, axis=0)
+        direction = gradient + _ratio(squares, previous, alive) * direction
+    return predictions
+
+
+def _ratio(top: Floats, bottom: Floats, where: Bools) -> Floats:
+    return np.divide(top, bottom, out=np.zeros_like(top), where=where)
+
+
+def cross_predict(
+    values: Floats, responses: Floats, components: int, held_out: Iterable[Bools]
+) -> Floats:
+    """As `predict_many`, each row from the fit without it. The masks cover every row once."""
+    predictions = np.empty((components, *responses.shape))
+    for test in held_out:
+        predictions[:, test] = predict_many(
+            values[~test], responses[~test], values[test], components
+        )
+    return predictions
+
+
+def explained(predictions: Floats, responses: Floats) -> Floats:
+    """R2 of fitted values, or Q2 of held-out ones: (component count, response)."""
+    total = np.sum((responses - responses.mean(axis=0)) ** 2, axis=0)
+    return 1 - np.sum((predictions - responses) ** 2, axis=1) / total
+
+
+def q2(
+    values: Floats, response: Floats | Bools, components: int, held_out: Iterable[Bools]
+) -> Floats:
+    """Q2 with one component, with two, and so on."""
+    responses = response[:, None].astype(float)
+    return explained(cross_predict(values, responses, components, held_out), responses)[:, 0]
+
+
+@dataclass(frozen=True)
+class Opls:
+    """PLS turned so that one component holds all that predicts (Trygg and Wold 2002)."""
+
+    predictive_scores: Floats
+    predictive_loadings: Floats
+    orthogonal_scores: Floats  # one column a component
+
+
+def fit_opls(values: Floats, response: Floats | Bools, orthogonal: int) -> Opls:
+    """Its predictions, and so its R2 and Q2, are those of PLS with `orthogonal + 1` components."""
+    model = fit_pls(values, response, orthogonal + 1)
+    rest = values - model.centre
+    orthogonal_scores = np.zeros((len(values), orthogonal))
+    # The orthogonal weights are the later PLS weights (Ergon 2005).
+    for component, weight in enumerate(model.weights.T[1:]):
+        score = orthogonal_scores[:, component] = rest @ weight
+        rest = rest - np.outer(score, rest.T @ score / (score @ score))
+    predictive = rest @ model.weights[:, 0]
+    return Opls(predictive, rest.T @ predictive / (predictive @ predictive), orthogonal_scores)
