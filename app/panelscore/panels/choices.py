@@ -11,6 +11,7 @@ Quantity = Literal["area", "concentration"]
 class Choices(Record):
     id_column: str | None = None
     sheet: str | None = None
+    layout: Literal["rows", "columns"] | None = None  # where a plain table has its samples
     decimal: Literal[".", ","] | None = None
     quantity: Quantity | None = None
     mapping: dict[str, str] = {}  # column -> analyte

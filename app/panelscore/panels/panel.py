@@ -65,6 +65,7 @@ class Panel:
     format: str = "table"
     quantity: str | None = None  # "area" or "concentration", where the input says
     notes: tuple[str, ...] = ()  # what the reader left out or decided, for the user
+    id_column: str = "sample_id"  # what the input calls its sample ids
 
     def __len__(self) -> int:
         return len(self.sample_ids)

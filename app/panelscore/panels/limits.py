@@ -1,0 +1,33 @@
+"""How much one input may hold. Each limit is well above what a lab brings."""
+
+from panelscore.errors import TooLarge
+
+MEGABYTE = 2**20
+MAX_FILE_BYTES = 1024 * MEGABYTE
+MAX_JSON_BYTES = 256 * MEGABYTE
+MAX_UNZIPPED_BYTES = 512 * MEGABYTE
+MAX_ROWS = 12_000_000  # a long table has a row for each value
+MAX_COLUMNS = 200_000
+MAX_CELLS = 150_000_000
+MAX_WORKBOOK_CELLS = 20_000_000
+
+
+def check_bytes(size: int, limit: int, what: str) -> None:
+    if size > limit:
+        raise TooLarge(
+            f"{what} is {size / MEGABYTE:,.0f} MB, and the limit is {limit // MEGABYTE:,} MB. "
+            "Split it."
+        )
+
+
+def check_shape(rows: int, columns: int, max_cells: int = MAX_CELLS) -> None:
+    for count, limit, what in (
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, max_cells, "cells"),
+    ):
+        if count > limit:
+            raise TooLarge(
+                f"The table spans {rows:,} rows and {columns:,} columns, and the limit is "
+                f"{limit:,} {what}. Split it, or delete stray cells."
+            )

@@ -1,0 +1,65 @@
+"""A Panel as the database keeps it: a version, a JSON description, then the arrays."""
+
+import struct
+
+import numpy as np
+import orjson
+
+from panelscore.panels.panel import Column, Panel
+
+_VERSION = 1
+_PREFIX = struct.Struct("<BQ")  # the version, and the length of the description
+_FLOAT = np.dtype("<f8")
+_PLAIN = Column("")[1:]
+
+
+def to_bytes(panel: Panel) -> bytes:
+    description = orjson.dumps(
+        {
+            "sample_ids": list(panel.sample_ids),
+            "columns": [c.name if c[1:] == _PLAIN else tuple(c) for c in panel.columns],
+            "texts": [(int(column), list(cells)) for column, cells in panel.texts.items()],
+            "details": {name: list(cells) for name, cells in panel.details.items()},
+            "format": panel.format,
+            "quantity": panel.quantity,
+            "notes": panel.notes,
+            "id_column": panel.id_column,
+        },
+        option=orjson.OPT_SERIALIZE_NUMPY,
+    )
+    floats = [panel.values] if panel.standards is None else [panel.values, panel.standards]
+    return b"".join(
+        [
+            _PREFIX.pack(_VERSION, len(description)),
+            description,
+            panel.marks.astype(np.uint8, copy=False).tobytes(),
+            *(array.astype(_FLOAT, copy=False).tobytes() for array in floats),
+        ]
+    )
+
+
+def from_bytes(data: bytes) -> Panel:
+    version, length = _PREFIX.unpack_from(data)
+    if version != _VERSION:
+        raise ValueError(f"This panel was stored in format {version}, by a newer Panelscore.")
+    start = _PREFIX.size + length
+    fields = orjson.loads(data[_PREFIX.size : start])
+    shape = len(fields["sample_ids"]), len(fields["columns"])
+    marks = np.frombuffer(data, np.uint8, shape[0] * shape[1], start)
+    floats = np.frombuffer(data, _FLOAT, offset=start + marks.size).astype(np.float64)
+    fields |= {
+        "columns": tuple(map(_column, fields["columns"])),
+        "texts": dict(fields["texts"]),
+        "notes": tuple(fields["notes"]),
+        "marks": marks.reshape(shape).copy(),
+        "values": floats[: marks.size].reshape(shape),
+        "standards": floats[marks.size :].reshape(shape) if floats.size > marks.size else None,
+    }
+    return Panel(**fields)
+
+
+def _column(stored: str | list[object]) -> Column:
+    if isinstance(stored, str):
+        return Column(stored)
+    column = Column._make(stored)
+    return column._replace(database_ids=tuple(column.database_ids))
