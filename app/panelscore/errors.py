@@ -21,7 +21,7 @@ class BadInput(Refusal):
 
 @dataclass(frozen=True)
 class Question:
-    """What a person must settle. The answer goes in `Choices.<field>`, under `key` if it has one."""
+    """What a person must settle. The answer goes in `Choices.<field>`, under `key` if any."""
 
     field: str
     text: str

@@ -4,7 +4,19 @@ import sys
 
 import typer
 
-from panelscore.cli import accounts, audit, models, pathways, qc, read, score, serve, train
+from panelscore.cli import (
+    accounts,
+    audit,
+    compare,
+    models,
+    pathways,
+    qc,
+    read,
+    results,
+    score,
+    serve,
+    train,
+)
 from panelscore.cli.output import describe_refusal
 from panelscore.errors import Refusal
 
@@ -15,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (serve, score, read, qc, train, pathways, models, accounts, audit):
+for module in (serve, score, read, qc, train, compare, pathways, models, results, accounts, audit):
     app.add_typer(module.commands)
 
 

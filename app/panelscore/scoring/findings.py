@@ -1,0 +1,30 @@
+"""What the checks found, sample by sample."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+MOST_FLAGS = 25
+
+
+class Flag(NamedTuple):
+    code: str
+    message: str
+    analyte: str | None = None
+
+
+class Findings:
+    """Flags by row, and the rows that still get a score."""
+
+    def __init__(self, count: int) -> None:
+        self.flags: dict[int, list[Flag]] = defaultdict(list)
+        self.scorable = np.ones(count, dtype=bool)
+
+    def note(self, row: int, flag: Flag) -> None:
+        self.flags[row].append(flag)
+
+    def withhold(self, row: int, reason: Flag) -> None:
+        """Give no result. The reason goes before the sample's other flags."""
+        self.flags[row].insert(0, reason)
+        self.scorable[row] = False

@@ -1,0 +1,156 @@
+"""Checks that keep a wrong number from looking right. They hold for a lone sample as for a file."""
+
+from collections import Counter
+from collections.abc import Collection
+
+import numpy as np
+
+from panelscore.basics import Bools, Floats, Ints
+from panelscore.errors import NeedsDecision, Question, listed
+from panelscore.panels.analytes import Analyte
+from panelscore.panels.panel import Mark, Marks, Panel
+from panelscore.scoring.bundle import Model
+from panelscore.scoring.findings import MOST_FLAGS, Findings, Flag
+
+MOST_OUTSIDE = 0.5
+MOST_MISSING = 0.2
+FEWEST_FOR_FILE_CHECK = 8
+EVERY_ANALYTE = "*"
+
+_ABSENCES = {
+    Mark.NOT_MEASURED: ("missing_value", "has no value"),
+    Mark.BELOW_DETECTION: ("below_detection", "is below detection"),
+    Mark.ABOVE_RANGE: ("above_range", "is above the measuring range"),
+    Mark.INVALID: ("invalid_value", "was marked invalid by the instrument"),
+}
+
+
+def flag_repeated_ids(panel: Panel, findings: Findings) -> None:
+    if len(set(panel.sample_ids)) == len(panel):
+        return
+    counts = Counter(panel.sample_ids)
+    for row, sample_id in enumerate(panel.sample_ids):
+        if counts[sample_id] > 1 and findings.scorable[row]:
+            message = f"This id appears {counts[sample_id]} times. Each row is scored on its own."
+            findings.note(row, Flag("repeated_id", message))
+
+
+def check_specimens(panel: Panel, model: Model, findings: Findings) -> None:
+    wanted = model.manifest.card.specimen_type
+    for row, given in enumerate(panel.details.get("specimen_type", ())):
+        is_other = wanted and given.strip().casefold() not in ("", wanted.casefold())
+        if is_other and findings.scorable[row]:
+            message = f"The specimen is '{given}', and this model is for {wanted}."
+            findings.withhold(row, Flag("wrong_specimen", message))
+
+
+def check_cells(panel: Panel, marks: Marks, model: Model, findings: Findings) -> None:
+    """Withhold samples with a value that is unreadable, impossible, or absent and required."""
+    limits = model.limits
+    bad = limits.possible.excludes(panel.values)
+    if marks.any():
+        bad &= marks != Mark.BELOW_DETECTION
+        # "<LOD" is no age.
+        is_censored = (marks == Mark.BELOW_DETECTION) | (marks == Mark.ABOVE_RANGE)
+        bad |= (marks == Mark.TEXT) | (is_censored & ~limits.is_measured)
+        bad |= (marks != Mark.MEASURED) & limits.is_required
+    for row in np.flatnonzero(bad.any(axis=1) & findings.scorable).tolist():
+        for column in reversed(np.flatnonzero(bad[row])[:MOST_FLAGS].tolist()):
+            analyte, mark = model.manifest.analytes[column], Mark(marks[row, column])
+            if mark == Mark.TEXT:
+                reason = _unreadable(analyte, panel.text(column)[row])
+            elif mark == Mark.MEASURED:
+                reason = _impossible(analyte, panel.values[row, column])
+            else:
+                reason = absence(analyte, mark, "The model needs a value for it.")
+            findings.withhold(row, reason)
+
+
+def check_levels(
+    filled: Floats, is_missing: Bools, model: Model, confirmed: Collection[str], findings: Findings
+) -> None:
+    """Refuse a file with an analyte at the wrong level, and withhold samples unlike any seen."""
+    limits = model.limits
+    low, high = filled < limits.usual.low, filled > limits.usual.high
+    if len(filled) >= FEWEST_FOR_FILE_CHECK and EVERY_ANALYTE not in confirmed:
+        present = ~is_missing & findings.scorable[:, None]
+        _check_file(low & present, high & present, present, model, confirmed)
+    measured = np.count_nonzero(limits.is_measured)
+    outside = ((low | high) & limits.is_measured).sum(axis=1)
+    missing = (is_missing & limits.is_measured).sum(axis=1)
+    too_sparse = missing > MOST_MISSING * measured
+    too_unusual = outside > MOST_OUTSIDE * (measured - missing)
+    for row in np.flatnonzero((too_sparse | too_unusual) & findings.scorable).tolist():
+        if too_sparse[row]:
+            absent = np.flatnonzero(is_missing[row] & limits.is_measured)
+            message = (
+                f"{missing[row]} of {measured} values are missing, which is over "
+                f"{MOST_MISSING:.0%}: {listed(_names(model, absent), 5)}."
+            )
+            findings.withhold(row, Flag("too_many_missing", message))
+        else:
+            message = (
+                f"{outside[row]} of {measured - missing[row]} values lie outside the range usual "
+                "for this model. Check the units, the dilution and the specimen."
+            )
+            findings.withhold(row, Flag("outside_usual_range", message))
+
+
+def absence(analyte: Analyte, mark: Mark, consequence: str) -> Flag:
+    code, what = _ABSENCES[mark]
+    return Flag(code, f"{analyte.name} {what}. {consequence}", analyte.name)
+
+
+def _check_file(
+    low: Bools, high: Bools, present: Bools, model: Model, confirmed: Collection[str]
+) -> None:
+    counts, lows, highs = present.sum(axis=0), low.sum(axis=0), high.sum(axis=0)
+    is_shifted = (np.maximum(lows, highs) > MOST_OUTSIDE * counts) & (
+        counts >= FEWEST_FOR_FILE_CHECK
+    )
+    questions = []
+    for column in np.flatnonzero(is_shifted):
+        name, usual = model.manifest.analytes[column].name, model.limits.usual
+        if name not in confirmed:
+            side = "above" if highs[column] > lows[column] else "below"
+            text = (
+                f"{name}: {max(lows[column], highs[column])} of {counts[column]} values lie {side} "
+                f"the usual range, {quantity(usual.low[column])} to {quantity(usual.high[column])}."
+            )
+            questions.append(Question("confirmed", text, name))
+    if questions:
+        names = listed(question.key for question in questions)
+        cause = f"Most values of {names} lie outside the range usual for this model."
+        raise NeedsDecision(
+            f"{questions[0].text if len(questions) == 1 else cause} Check the unit and correct the "
+            "file, or confirm that the values are right.",
+            questions,
+            code="unusual_level",
+        )
+
+
+def _unreadable(analyte: Analyte, text: str) -> Flag:
+    shown = text if len(text) <= 40 else f"{text[:40]}…"
+    labels = listed(answer.label for answer in analyte.answers)
+    wanted = f"one of {labels}" if labels else "a number"
+    message = f"{analyte.name} is '{shown}', which is not {wanted}."
+    return Flag("unreadable_value", message, analyte.name)
+
+
+def _impossible(analyte: Analyte, value: float) -> Flag:
+    if analyte.minimum is not None and value < analyte.minimum:
+        reason = f"is below the possible {quantity(analyte.minimum)}"
+    elif analyte.maximum is not None and value > analyte.maximum:
+        reason = f"is above the possible {quantity(analyte.maximum)}"
+    else:
+        reason = "cannot be a measured amount"
+    message = f"{analyte.name} is {quantity(value)}, which {reason}."
+    return Flag("impossible_value", message, analyte.name)
+
+
+def _names(model: Model, columns: Ints) -> list[str]:
+    return [model.manifest.analytes[column].name for column in columns]
+
+
+def quantity(value: float) -> str:
+    return f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"

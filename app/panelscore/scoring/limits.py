@@ -1,0 +1,65 @@
+"""The values that a model can take, has usually seen, and doubts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from panelscore.basics import Bools, Floats
+from panelscore.scoring.manifest import Manifest
+
+# Beyond this a value is no measurement, and float32 trees would overflow.
+LARGEST_VALUE = 1e30
+
+
+@dataclass(frozen=True)
+class Span:
+    low: Floats
+    high: Floats
+
+    def excludes(self, values: Floats) -> Bools:
+        return (values < self.low) | (values > self.high)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """One entry an analyte."""
+
+    is_abundance: Bools
+    is_measured: Bools
+    is_required: Bools
+    possible: Span
+    central: Span  # the training 5th to 95th percentiles
+    usual: Span
+    believable: Span
+
+
+def limits_of(manifest: Manifest) -> Limits:
+    analytes = manifest.analytes
+    kinds = np.array([analyte.kind for analyte in analytes])
+    is_abundance = kinds == "abundance"
+    minima = [-LARGEST_VALUE if a.minimum is None else a.minimum for a in analytes]
+    maxima = [LARGEST_VALUE if a.maximum is None else a.maximum for a in analytes]
+    possible = Span(np.where(is_abundance, np.maximum(minima, 0.0), minima), np.array(maxima))
+    central = usual = believable = possible
+    if reference := manifest.reference:
+        central = Span(reference.fifth, reference.ninety_fifth)
+        is_listed = np.array([bool(analyte.answers) for analyte in analytes])
+
+        def widened(times: float, widths: float) -> Span:
+            margin = np.where(is_listed, np.inf, widths * (central.high - central.low))
+            return Span(
+                np.where(is_abundance, central.low / times, central.low - margin),
+                np.where(is_abundance, central.high * times, central.high + margin),
+            )
+
+        # On a log scale, ten times is about three times as far as twice.
+        usual, believable = widened(2, 0.5), widened(10, 1.5)
+    return Limits(
+        is_abundance=is_abundance,
+        is_measured=np.array([analyte.is_measured for analyte in analytes]),
+        is_required=(kinds == "ordinal") | (manifest.predictor.filling is None),
+        possible=possible,
+        central=central,
+        usual=usual,
+        believable=believable,
+    )
