@@ -1,0 +1,203 @@
+"""Which column is which analyte. A near match is never more than a suggestion."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import numpy as np
+
+from panelscore.errors import BadInput, NeedsDecision, Question, listed
+from panelscore.panels.analytes import Analyte
+from panelscore.panels.panel import Column
+
+# Word processors swap these in, and nobody can see the difference.
+_LOOKALIKES = str.maketrans("‘’′‐–−", "'''---", "\u00ad\u200b\ufeff")
+_MOST_SUGGESTED_FOR = 300  # analytes; with more missing, it is the wrong file
+
+Claims = dict[int, list[int]]  # analyte -> the columns that could be it
+
+
+def tidy(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).translate(_LOOKALIKES).split())
+
+
+def fold(name: str) -> str:
+    """A name without its letter case, stray spaces or Unicode form."""
+    return tidy(name).casefold()
+
+
+def fold_id(database_id: str) -> str:
+    """An id without its database's prefix. HMDB's grew from five digits to seven."""
+    bare = re.sub(r"^(hmdb|kegg|cpd|loinc):\s*", "", fold(database_id))
+    return re.sub(r"^hmdb0*(?=\d)", "hmdb", bare)
+
+
+def find_columns(
+    columns: Sequence[Column], analytes: Sequence[Analyte], mapping: Mapping[str, str]
+) -> list[int]:
+    """Each analyte's column. Refuses, with questions, unless each has exactly one."""
+    claims, mapped = _by_mapping(columns, analytes, mapping)
+    for rule in (_by_name, _by_database_id, _by_mass):
+        taken = mapped.union(*claims.values())
+        free = {at: column for at, column in enumerate(columns) if at not in taken}
+        if len(claims) < len(analytes):
+            claims = rule(free, analytes, claims) | claims
+    _refuse_repeats(columns, analytes, claims)
+    _refuse_missing(columns, analytes, claims)
+    return [claims[at][0] for at in range(len(analytes))]
+
+
+class _Lookup:
+    """Positions by name: as spelt if there is such a name, else in any letter case."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.spelt: dict[str, list[int]] = defaultdict(list)
+        self.folded: dict[str, list[int]] = defaultdict(list)
+        for at, name in enumerate(names):
+            self.spelt[tidy(name)].append(at)
+            self.folded[fold(name)].append(at)
+
+    def __call__(self, name: str) -> list[int]:
+        return self.spelt.get(tidy(name)) or self.folded.get(fold(name), [])
+
+
+def _by_mapping(
+    columns: Sequence[Column], analytes: Sequence[Analyte], mapping: Mapping[str, str]
+) -> tuple[Claims, set[int]]:
+    """The confirmed pairs, and the columns that they settle. An empty analyte ignores a column."""
+    columns_named = _Lookup(column.name for column in columns)
+    analytes_named = _Lookup(analyte.name for analyte in analytes)
+    targets = {at: target for name, target in mapping.items() for at in columns_named(name)}
+    claims: Claims = {}
+    for at, target in targets.items():
+        if not target:
+            continue
+        if len(found := analytes_named(target)) != 1:
+            raise BadInput(
+                f"Column '{columns[at].name}' is mapped to '{target}', which is none of the "
+                f"model's analytes: {listed(analyte.name for analyte in analytes)}.",
+                code="unknown_analyte",
+            )
+        claims.setdefault(found[0], []).append(at)
+    return claims, set(targets)
+
+
+def _by_name(free: Mapping[int, Column], analytes: Sequence[Analyte], settled: Claims) -> Claims:
+    named = _Lookup(analyte.name for analyte in analytes)
+    synonyms = _index(analytes, lambda analyte: map(fold, analyte.synonyms))
+    claims: Claims = {}
+    for at, column in free.items():
+        found = named(column.name) or synonyms.get(fold(column.name), [])
+        # Software numbers its features afresh in each run, so a name can belie the mass.
+        if len(found) == 1 and not _masses_differ(column, analytes[found[0]]):
+            claims.setdefault(found[0], []).append(at)
+    return claims
+
+
+def _by_database_id(
+    free: Mapping[int, Column], analytes: Sequence[Analyte], settled: Claims
+) -> Claims:
+    known = _index(analytes, lambda analyte: map(fold_id, analyte.database_ids))
+    claims: Claims = {}
+    for at, column in free.items():
+        ids = (column.name, *column.database_ids)
+        found = list({place for key in ids for place in known.get(fold_id(key), ())})
+        is_labelled_copy = column.is_internal_standard
+        if len(found) == 1 and not (is_labelled_copy or _masses_differ(column, analytes[found[0]])):
+            claims.setdefault(found[0], []).append(at)
+    return claims
+
+
+def _by_mass(free: Mapping[int, Column], analytes: Sequence[Analyte], settled: Claims) -> Claims:
+    places = np.array(list(free), dtype=np.int64)
+    masses = np.array([column.mz for column in free.values()], dtype=float)
+    times = np.array([column.retention_time for column in free.values()], dtype=float)
+    claims: Claims = {}
+    for at, analyte in enumerate(analytes):
+        if analyte.mz is None or at in settled:
+            continue
+        near = np.abs(masses - analyte.mz) <= analyte.mz * analyte.mz_tolerance_ppm * 1e-6
+        if analyte.retention_time is not None:
+            near &= np.abs(times - analyte.retention_time) <= analyte.retention_tolerance
+        if near.any():
+            claims[at] = places[near].tolist()
+    # One peak cannot stand for two analytes.
+    uses = np.bincount([place for found in claims.values() for place in found] or [0])
+    return {at: found for at, found in claims.items() if len(found) > 1 or uses[found[0]] == 1}
+
+
+def _masses_differ(column: Column, analyte: Analyte) -> bool:
+    if column.mz is None or analyte.mz is None:
+        return False
+    return abs(column.mz - analyte.mz) > analyte.mz * analyte.mz_tolerance_ppm * 1e-6
+
+
+def _index(
+    analytes: Sequence[Analyte], keys: Callable[[Analyte], Iterable[str]]
+) -> dict[str, list[int]]:
+    index: dict[str, list[int]] = {}
+    for at, analyte in enumerate(analytes):
+        for key in set(keys(analyte)):
+            index.setdefault(key, []).append(at)
+    return index
+
+
+def _refuse_repeats(columns: Sequence[Column], analytes: Sequence[Analyte], claims: Claims) -> None:
+    questions = []
+    for at, found in sorted(claims.items()):
+        if len(found) == 1:
+            continue
+        name, rivals = analytes[at].name, tuple(columns[place].name for place in found)
+        if len(set(map(tidy, rivals))) == 1:
+            raise BadInput(
+                f"{len(rivals)} columns are named '{rivals[0]}'. Keep the one that holds "
+                f"'{name}', and remove or rename the rest.",
+                code="repeated_analyte",
+            )
+        text = f"More than one column could be '{name}': {listed(rivals)}. Which is it?"
+        questions.append(Question("mapping", text, name, rivals))
+    if questions:
+        message = " ".join(question.text for question in questions[:5])
+        raise NeedsDecision(message, questions, code="repeated_analyte")
+
+
+def _refuse_missing(columns: Sequence[Column], analytes: Sequence[Analyte], claims: Claims) -> None:
+    missing = [analyte for at, analyte in enumerate(analytes) if at not in claims]
+    if not missing:
+        return
+    taken = {found[0] for found in claims.values()}
+    spare = [column for at, column in enumerate(columns) if at not in taken]
+    questions = [
+        Question(
+            "mapping",
+            f"Which column holds '{analyte.name}'?",
+            analyte.name,
+            _suggest(analyte, spare) if rank < _MOST_SUGGESTED_FOR else (),
+        )
+        for rank, analyte in enumerate(missing)
+    ]
+    hints = [f" Is '{ask.options[0]}' meant as '{ask.key}'?" for ask in questions if ask.options]
+    raise NeedsDecision(
+        f"No column was found for {len(missing)} of the model's {len(analytes)} analytes: "
+        f"{listed(analyte.name for analyte in missing)}.{''.join(hints[:3])}",
+        questions,
+        code="missing_analytes",
+    )
+
+
+def _suggest(analyte: Analyte, spare: Sequence[Column]) -> tuple[str, ...]:
+    from rapidfuzz import fuzz, process, utils
+
+    same_mass = [
+        column.name
+        for column in spare
+        if column.mz and analyte.mz and not _masses_differ(column, analyte)
+    ]
+    # Without its bracket, or every '(90.0 / 44.0)' would look like every other.
+    stem = analyte.name.partition(" (")[0]
+    stems = [column.name[:200].partition(" (")[0] for column in spare]
+    alike = process.extract(
+        stem, stems, scorer=fuzz.WRatio, processor=utils.default_process, limit=3, score_cutoff=75
+    )
+    return tuple(dict.fromkeys(same_mass + [spare[at].name for _, _, at in alike]))[:3]

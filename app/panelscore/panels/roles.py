@@ -1,0 +1,109 @@
+"""Which injections are controls. In doubt, an injection is a patient's sample."""
+
+import re
+from collections import Counter
+
+from panelscore.panels.choices import NO_CHOICES, Choices
+from panelscore.panels.panel import Panel, Role
+
+_WORDS = {
+    Role.BLANK: "blank blanks blk sblk ublk pblk",
+    Role.POOL: "qc sqc pqc bqc tqc pool pooled qcpool poolqc pooledqc",
+    Role.STANDARD: "cal acal calib calibrant calibrator calibration std standard standards "
+    "lqc mqc hqc ltr nist sst",
+}
+_ROLE_BY_WORD = {word: role for role, words in _WORDS.items() for word in words.split()}
+# What a role column may say, though no sample's name would prove it.
+_STATED = {
+    **dict.fromkeys(("sample", "patient", "specimen", "repeat", "duplicate"), Role.SAMPLE),
+    **dict.fromkeys(("proc", "solvent", "zero sample", "doubleblank", "matrixblank"), Role.BLANK),
+    "quality control": Role.POOL,
+    "qualitycontrol": Role.POOL,
+}
+_LEVELS = {"low", "mid", "med", "medium", "high", "level", "lloq", "uloq"}
+_QUALIFIERS = _LEVELS | set(
+    "batch plate run inj injection rep dup pos neg start end pre post sample mix solvent process "
+    "procedural extraction reagent method matrix double inst instrument system water serum plasma "
+    "urine quant srm".split()
+)
+_HINTS = ("bl", "qc", "pool", "cal", "st", "ltr")  # each control word holds one of these
+_TOKEN = re.compile(r"[A-Z]?QC|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]")
+_EXTENSION = re.compile(r"\.(d|raw|wiff2?|mzx?ml|lcd|qgd|cdf|cnx)$", re.IGNORECASE)
+_SERIAL = re.compile(r"[a-z]|[ivx]+|\d{1,3}|20\d\d[01]\d[0-3]\d")
+_MOST_WITH_ONE_PREFIX = 20
+
+
+def roles_of(panel: Panel, choices: Choices = NO_CHOICES) -> list[Role]:
+    """A person's choice comes first, then the input's role column, then a conventional name."""
+    roles = [Role.SAMPLE] * len(panel)
+    for row, role in controls_of(panel, choices).items():
+        roles[row] = role
+    return roles
+
+
+def controls_of(panel: Panel, choices: Choices = NO_CHOICES) -> dict[int, Role]:
+    """The rows that are no patient's sample."""
+    found = _by_name(panel) | _by_column(panel)
+    if chosen := choices.roles:
+        found |= {row: chosen[name] for row, name in enumerate(panel.sample_ids) if name in chosen}
+    return {row: role for row, role in found.items() if role is not Role.SAMPLE}
+
+
+def _by_column(panel: Panel) -> dict[int, Role]:
+    cells = panel.details.get("role")
+    if not cells:
+        return {}
+    words = {cell: " ".join(cell.lower().replace("_", " ").split()) for cell in set(cells) if cell}
+    meant = {cell: _STATED.get(word) or role_named(cell) for cell, word in words.items()}
+    # Beside 'case', a 'control' is a healthy person. Among roles only, it is control material.
+    unknown = {words[cell] for cell, role in meant.items() if role is None}
+    if unknown == {"control"}:
+        meant = {cell: role or Role.STANDARD for cell, role in meant.items()}
+    return {row: role for row, cell in enumerate(cells) if (role := meant.get(cell))}
+
+
+def _by_name(panel: Panel) -> dict[int, Role]:
+    everything = "\n".join(panel.sample_ids).lower()
+    hints = [hint for hint in _HINTS if hint in everything]
+    if not hints:
+        return {}
+    has_hint = re.compile("|".join(hints), re.IGNORECASE).search
+    found = {
+        row: role
+        for row, name in enumerate(panel.sample_ids)
+        if has_hint(name) and (role := role_named(name)) and not _has_patient(panel, row)
+    }
+    # A file that is mostly QC001, QC002 and so on comes from Quebec.
+    prefixes = {row: re.sub(r"[\W\d_]", "", panel.sample_ids[row]).lower() for row in found}
+    counts = Counter(prefix for prefix in prefixes.values() if prefix in ("qc", "cal", "std"))
+    most = max(_MOST_WITH_ONE_PREFIX, len(panel) // 2)
+    return {row: role for row, role in found.items() if counts[prefixes[row]] <= most}
+
+
+def _has_patient(panel: Panel, row: int) -> bool:
+    given = (panel.details[key][row] for key in ("subject_id", "order_id") if key in panel.details)
+    return any(re.search(r"\d", text) and not role_named(text) for text in given)
+
+
+def role_named(name: str) -> Role | None:
+    """The role of a name made of nothing but a control's word, qualifiers and serial numbers."""
+    if len(name) > 100:
+        return None
+    spelt = _TOKEN.findall(_EXTENSION.sub("", name.strip()))
+    tokens = [token.lower() for token in spelt]
+    places = [at for at, token in enumerate(tokens) if token in _ROLE_BY_WORD]
+    if not places:
+        return None
+    roles = {_ROLE_BY_WORD[tokens[at]] for at in places}
+    role = next(role for role in (Role.BLANK, Role.STANDARD, Role.POOL) if role in roles)
+    for at, token in enumerate(tokens):
+        if at in places or token in _QUALIFIERS:
+            continue
+        if role is Role.BLANK and spelt[at].isupper() and len(token) <= 3 and " " not in name:
+            continue  # a solvent or a sorbent, as in ACN_blank
+        if not _SERIAL.fullmatch(token) or (at < places[0] and token.isalpha()):
+            return None
+        if tokens[at - 1] in ("cal", "std") and at and re.fullmatch(r"\d{3}", token):
+            return None  # no curve has so many levels
+    # Control material of a set level is not a pool of the batch.
+    return Role.STANDARD if role is Role.POOL and _LEVELS.intersection(tokens) else role
