@@ -1,0 +1,1 @@
+"""Statistics of right-censored times."""

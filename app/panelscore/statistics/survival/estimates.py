@@ -1,0 +1,26 @@
+"""The shapes in which survival statistics are reported. None stands for 'cannot be estimated'."""
+
+from scipy.special import chdtrc
+
+from panelscore.basics import Record
+
+Z_95 = 1.959963984540054
+
+
+class Estimate(Record):
+    """A value with its 95% interval."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+class ChiSquared(Record):
+    chi2: float
+    df: int
+    p: float
+
+
+def chi_squared(statistic: float, df: int) -> ChiSquared:
+    statistic = max(float(statistic), 0.0)
+    return ChiSquared(chi2=statistic, df=df, p=float(chdtrc(df, statistic)))
