@@ -11,6 +11,7 @@ from panelscore.errors import BadInput
 if TYPE_CHECKING:
     from panelscore.panels.choices import Choices
     from panelscore.panels.panel import Panel
+    from panelscore.scoring.bundle import Model
 
 Files = Annotated[
     list[Path], typer.Argument(metavar="FILE...", help="Tables or instrument exports.")
@@ -21,6 +22,9 @@ ModelName = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Id = Annotated[str | None, typer.Option("--id", metavar="COL", help="The column of sample ids.")]
 Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The workbook's sheet to read.")]
+Layout = Annotated[
+    Literal["rows", "columns"] | None, typer.Option(help="Where the samples are, if ambiguous.")
+]
 Decimal = Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark, if ambiguous.")]
 Quantity = Annotated[
     Literal["area", "concentration"] | None, typer.Option(help="Which, where a file holds both.")
@@ -54,7 +58,12 @@ def pairs(
     return found
 
 
-def read_paths(paths: Sequence[Path], choices: "Choices") -> "Panel":
+def read_paths(paths: Sequence[Path], choices: "Choices", model: "Model | None" = None) -> "Panel":
+    """Read the files. A model settles the quantity, the sheet and the layout where it can."""
     from panelscore.panels.readers import read_files
 
-    return read_files([(path.name, path.read_bytes()) for path in paths], choices)
+    files = [(path.name, path.read_bytes()) for path in paths]
+    if model is None:
+        return read_files(files, choices)
+    names = [analyte.name for analyte in model.manifest.analytes]
+    return read_files(files, choices, model.manifest.quantity, names)
