@@ -49,7 +49,9 @@ def test_r2_q2_and_vip_agree_with_r():
 def test_single_and_batched_fits_predict_as_scikit_learn_does(columns):
     values, is_case = made(columns=columns)
     new = made(columns=columns, seed=1)[0]
-    batched = pls.predict_many(values, is_case[:, None] * 1.0, new, 4)
+    training = np.arange(80)[:, None] < 40
+    responses = np.tile(is_case, 2)[:, None] * 1.0
+    batched = pls.predict_many(np.vstack([values, new]), responses, training, 4)[:, 40:]
     for components in range(1, 5):
         expected = PLSRegression(components, scale=False).fit(values, is_case).predict(new)
         assert pls.fit_pls(values, is_case, components).predict(new) == pytest.approx(expected)
@@ -60,7 +62,7 @@ def test_components_stop_when_the_data_hold_no_more():
     values, is_case = made(columns=2)
     doubled = np.hstack([values, values])
     model = pls.fit_pls(doubled, is_case, 4)
-    batched = pls.predict_many(doubled, is_case[:, None] * 1.0, doubled, 4)
+    batched = pls.predict_many(doubled, is_case[:, None] * 1.0, np.ones((40, 1), dtype=bool), 4)
     assert len(model.r2) == 2
     assert batched[3, :, 0] == pytest.approx(model.predict(doubled))
 

@@ -85,25 +85,28 @@ def fit_pls(values: Floats, response: Floats | Bools, components: int) -> Pls:
     )
 
 
-def predict_many(known: Floats, responses: Floats, new: Floats, components: int) -> Floats:
-    """Fit each column of `responses` and predict `new`: (component count, new row, response).
+def predict_many(values: Floats, responses: Floats, training: Bools, components: int) -> Floats:
+    """Many fits at once, predicting every row: (component count, row, fit).
 
-    PLS with one response is the conjugate gradient method on the normal equations, so any number
-    of responses can share each product with the values.
+    `responses` and `training` have one column a fit, or one column for all. PLS with one response
+    is the conjugate gradient method on the normal equations, so the fits share each matrix product.
     """
-    centre, mean = known.mean(axis=0), responses.mean(axis=0)
-    known, new, residuals = known - centre, new - centre, responses - mean
-    predictions = np.empty((components, len(new), responses.shape[1]))
-    prediction = np.broadcast_to(mean, predictions.shape[1:])
-    direction = known.T @ residuals
+    values, mask = values - values.mean(axis=0), training.astype(float)
+    shares = mask / mask.sum(axis=0)
+    prediction = np.sum(shares * responses, axis=0)
+    residuals = mask * (responses - prediction)
+    predictions = np.empty((components, *residuals.shape))
+    direction = values.T @ residuals
     squares = np.sum(direction**2, axis=0)
     floor = _EXHAUSTED**2 * squares
     for component in range(components):
-        scores, alive = known @ direction, squares > floor
-        step = _ratio(squares, np.sum(scores**2, axis=0), alive)
-        prediction = predictions[component] = prediction + step * (new @ direction)
-        residuals = residuals - step * scores
-        gradient = known.T @ residuals
+        scores, alive = values @ direction, squares > floor
+        scores -= np.sum(shares * scores, axis=0)
+        known = mask * scores
+        step = _ratio(squares, np.sum(known**2, axis=0), alive)
+        prediction = predictions[component] = prediction + step * scores
+        residuals -= step * known
+        gradient = values.T @ residuals
         previous, squares = squares, np.sum(gradient**2, axis=0)
         direction = gradient + _ratio(squares, previous, alive) * direction
     return predictions
@@ -119,9 +122,7 @@ def cross_predict(
     """As `predict_many`, each row from the fit without it. The masks cover every row once."""
     predictions = np.empty((components, *responses.shape))
     for test in held_out:
-        predictions[:, test] = predict_many(
-            values[~test], responses[~test], values[test], components
-        )
+        predictions[:, test] = predict_many(values, responses, ~test[:, None], components)[:, test]
     return predictions
 
 

@@ -83,6 +83,7 @@ def permutation_test(
 def _best_fit(
     values: Floats, responses: Floats, components: int, held_out: Sequence[Bools]
 ) -> Floats:
-    r2 = pls.explained(pls.predict_many(values, responses, values, components), responses)
+    everyone = np.ones((len(values), 1), dtype=bool)
+    r2 = pls.explained(pls.predict_many(values, responses, everyone, components), responses)
     q2 = pls.explained(pls.cross_predict(values, responses, components, held_out), responses)
     return np.stack([r2, q2])[:, q2.argmax(axis=0), np.arange(responses.shape[1])]

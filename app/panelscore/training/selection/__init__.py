@@ -1,0 +1,1 @@
+"""Ways to choose analytes: arrays in, an order out."""
