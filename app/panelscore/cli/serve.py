@@ -1,3 +1,103 @@
+"""Run the service, and back up and restore what it stores."""
+
+import os
+import socket
+import tempfile
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from panelscore.cli.output import warn
+from panelscore.errors import Unavailable
+
 commands = typer.Typer()
+
+
+@commands.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 8000,
+    workers: Annotated[int, typer.Option(min=1, help="How many processes serve.")] = 1,
+) -> None:
+    """Serve the pages and the REST API."""
+    import uvicorn
+
+    from panelscore.serving import logs
+
+    _check_port(host, port)
+    with tempfile.TemporaryDirectory(prefix="panelscore-metrics-") as metrics_folder:
+        if workers > 1:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
+        _prepare_and_greet(host, port)
+        uvicorn.run(
+            "panelscore.web.app:create_app",
+            factory=True,
+            host=host,
+            port=port,
+            workers=workers,
+            ws="none",
+            lifespan="on",
+            log_config=logs.CONFIG,
+            access_log=False,
+            server_header=False,
+            timeout_graceful_shutdown=20,
+            timeout_worker_healthcheck=60,
+        )
+
+
+@commands.command()
+def backup(path: Annotated[Path, typer.Argument(help="The new file to write.")]) -> None:
+    """Copy everything stored into one file. The server can keep running."""
+    from panelscore.store.backup import write_backup
+    from panelscore.store.opening import open_database
+    from panelscore.web.features import all_tables
+
+    rows = write_backup(open_database(create=False), all_tables(), path)
+    warn(f"Wrote {rows:,} rows to {path}. It holds subjects' data, so keep it safe.")
+
+
+@commands.command()
+def restore(path: Annotated[Path, typer.Argument(help="A file written by `backup`.")]) -> None:
+    """Fill a new, empty database from a backup."""
+    from panelscore.store.backup import restore_backup
+    from panelscore.store.opening import open_database
+    from panelscore.web.features import all_tables
+
+    rows = restore_backup(open_database(), all_tables(), path)
+    warn(f"Restored {rows:,} rows. Check them with `panelscore audit verify`.")
+
+
+def _check_port(host: str, port: int) -> None:
+    """Before the greeting, which would otherwise send people to some other program."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        reason = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such address"
+        raise Unavailable(
+            f"Cannot listen on {host} port {port}: {reason}. Choose another --host or --port."
+        ) from None
+
+
+def _prepare_and_greet(host: str, port: int) -> None:
+    """Done once before the workers start, so that a refusal reads as one and not as a crash."""
+    from panelscore.accounts import links
+    from panelscore.store.opening import open_database
+    from panelscore.store.settings import load_settings
+    from panelscore.web.app import prepare
+
+    settings = load_settings()
+    with closing(open_database(settings)) as database:
+        prepare(database)
+        with database.write() as connection:
+            setup_path = links.for_setup(connection)
+    shown_host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    shown_host = f"[{shown_host}]" if ":" in shown_host else shown_host
+    address = settings.address(f"http://{shown_host}:{port}")
+    place = database.url.database if database.is_sqlite else "PostgreSQL"
+    print(f"Panelscore is starting at {address} with its data in {place}", flush=True)
+    if setup_path:
+        print("Create the first admin with this link. It works once, within an hour:")
+        print(f"  {address}{setup_path}", flush=True)

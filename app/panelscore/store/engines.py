@@ -10,7 +10,7 @@ import orjson
 from sqlalchemy import URL, Engine, create_engine, event, exc, make_url
 from sqlalchemy.engine import ExceptionContext
 
-from panelscore.errors import BadInput, Refusal, Unavailable
+from panelscore.errors import BadInput, NotFound, Refusal, Unavailable
 from panelscore.store.settings import Settings
 
 BUSY = "The database is busy or locked. Try again shortly."
@@ -32,9 +32,12 @@ _SQLITE_FAULTS = {
 _POSTGRESQL_FAULTS = {"53100": FULL, "55P03": BUSY, "40P01": BUSY}
 
 
-def database_url(settings: Settings) -> URL:
+def database_url(settings: Settings, *, create: bool = True) -> URL:
     if settings.database_url is None:
-        return sqlite_url(settings.data_dir / "panelscore.db")
+        path = settings.data_dir.expanduser() / "panelscore.db"
+        if not create and not path.exists():
+            raise NotFound(f"There is no database at {path}. Check PANELSCORE_DATA_DIR.")
+        return sqlite_url(path)
     with suppress(exc.ArgumentError, ValueError):
         url = make_url(settings.database_url)
         if url.get_backend_name() in ("postgresql", "postgres"):
@@ -47,7 +50,7 @@ def database_url(settings: Settings) -> URL:
 
 def sqlite_url(path: Path) -> URL:
     """The URL of a database file, which is created private to this user if it is new."""
-    path = path.expanduser().absolute()
+    path = path.absolute()
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with suppress(FileExistsError):
         path.touch(mode=0o600, exist_ok=False)

@@ -16,9 +16,10 @@ from panelscore.store.engines import database_url
 from panelscore.store.settings import Settings, load_settings
 
 
-def open_database(settings: Settings | None = None) -> Database:
+def open_database(settings: Settings | None = None, *, create: bool = True) -> Database:
+    """Without `create`, a mistyped data folder is refused instead of passing for an empty lab."""
     settings = settings or load_settings()
-    database = Database(database_url(settings), settings.lock_wait_seconds)
+    database = Database(database_url(settings, create=create), settings.lock_wait_seconds)
     atexit.register(database.close)
     migrate(database)
     return database

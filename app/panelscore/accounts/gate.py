@@ -1,0 +1,114 @@
+"""Nothing gets past without a key or a session, except the paths written out here.
+
+This runs before routing, so a stranger's body is never read and no route's existence shows.
+"""
+
+import asyncio
+from contextlib import suppress
+from datetime import timedelta
+from urllib.parse import urlencode
+
+from fastapi import Request, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from panelscore.accounts import keys, lab, links, sessions
+from panelscore.accounts.credentials import new_token, token_hash
+from panelscore.audit.actor import Actor
+from panelscore.errors import BadInput, NotSignedIn, Unavailable
+from panelscore.serving import cookies
+from panelscore.serving.dependencies import database_of, remembered
+from panelscore.serving.limits import RateLimit, limit_body
+from panelscore.serving.pages import redirect
+from panelscore.serving.problems import wants_page
+from panelscore.store.database import Database
+from panelscore.store.schema import now
+from panelscore.store.settings import Settings
+
+SIGN_IN_PATH = "/sign-in"
+OPEN_FORMS = {SIGN_IN_PATH, links.SETUP_PATH, links.PASSWORD_PATH}
+OPEN_CHECKS = {"/health", "/health/ready"}
+OPEN_FOLDER = "/static/"
+
+_STRANGERS_PER_SECOND = 100
+_OPEN_FORM_BYTES = 20_000
+_TOUCH_AFTER = timedelta(seconds=30)
+
+
+def address_of(request: Request) -> str:
+    return request.client.host[:64] if request.client else ""
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        self._idle = timedelta(minutes=settings.idle_minutes)
+        self._most_bytes = settings.max_request_mb * 1_000_000
+        self._callers = RateLimit(settings.requests_per_second)
+        self._strangers = RateLimit(_STRANGERS_PER_SECOND)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path = scope.get("path", "")
+        if "\0" in path:
+            raise BadInput("The address holds a control character.")
+        if scope["type"] == "lifespan" or path in OPEN_CHECKS or path.startswith(OPEN_FOLDER):
+            return await self._app(scope, receive, send)
+        request = Request(scope)
+        if path in OPEN_FORMS:
+            self._strangers.spend(address_of(request))
+            await _meet_browser(request)
+            return await self._app(scope, limit_body(request, receive, _OPEN_FORM_BYTES), send)
+        try:
+            scope["actor"] = actor = await self._identify(request)
+        except NotSignedIn:
+            self._strangers.spend(address_of(request))
+            if not wants_page(request):
+                raise
+            return await _to_sign_in(request)(scope, receive, send)
+        self._callers.spend(actor.ref)
+        return await self._app(scope, limit_body(request, receive, self._most_bytes), send)
+
+    async def _identify(self, request: Request) -> Actor:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return await _key_holder(request, token.strip())
+        if cookies.SESSION in request.cookies:
+            hashed = token_hash(await _meet_browser(request))
+            session = await remembered(request, sessions.find, hashed)
+            if session and session.is_live(self._idle):
+                # A page that refreshes itself must not keep an unattended session alive.
+                if now() > session.seen_at + _TOUCH_AFTER and "x-polling" not in request.headers:
+                    await asyncio.to_thread(_touch, database_of(request), hashed)
+                return session.actor
+        raise NotSignedIn(f"Send an API key as 'Authorization: Bearer KEY', or use {SIGN_IN_PATH}.")
+
+
+async def _key_holder(request: Request, token: str) -> Actor:
+    key = await remembered(request, keys.find, token_hash(token))
+    if key is None:
+        raise NotSignedIn("This API key is not known. Check that it was copied whole.")
+    if key.state != "active":
+        raise NotSignedIn(f"This API key is {key.state}. Ask an admin for another.")
+    return key.actor
+
+
+async def _meet_browser(request: Request) -> str:
+    """A visitor gets a token that opens nothing, so that the sign-in form has CSRF cover too."""
+    token = request.scope["browser_token"] = request.cookies.get(cookies.SESSION) or new_token()
+    request.scope["lab"] = await remembered(request, lab.current)
+    return token
+
+
+def _touch(database: Database, hashed: str) -> None:
+    # With a full disk, people can still look at what is stored.
+    with suppress(Unavailable), database.write() as connection:
+        sessions.touch(connection, hashed)
+
+
+def _to_sign_in(request: Request) -> Response:
+    if "hx-request" in request.headers:
+        return Response(status_code=401, headers={"hx-redirect": SIGN_IN_PATH})
+    path, query = request.scope["raw_path"], request.scope["query_string"]
+    wanted = path + b"?" + query if query else path
+    if request.method != "GET" or wanted == b"/":
+        return redirect(SIGN_IN_PATH)
+    return redirect(f"{SIGN_IN_PATH}?{urlencode({'next': wanted})}")

@@ -1,0 +1,77 @@
+"""Assemble the features into one application."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from panelscore import __version__
+from panelscore.accounts.access import FORM_LIMITS
+from panelscore.accounts.gate import OPEN_FOLDER, Gate
+from panelscore.errors import Refusal
+from panelscore.resources import STATIC
+from panelscore.serving.problems import respond_to
+from panelscore.store.cache import Cache
+from panelscore.store.database import Database
+from panelscore.store.opening import open_database
+from panelscore.store.settings import Settings, load_settings
+from panelscore.web import operations
+from panelscore.web.edge import Edge
+from panelscore.web.features import gathered
+from panelscore.web.rules import describe_access, ruled_routes
+
+_READERS_AT_ONCE = 8
+
+
+class Application(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        if self.openapi_schema is None:
+            describe_access(self, super().openapi())
+        return self.openapi_schema or {}
+
+
+def create_app(settings: Settings | None = None) -> FastAPI:
+    app = Application(
+        title="Panelscore",
+        version=__version__,
+        summary="Clinical screening and prognostic scores from metabolite and biomarker panels.",
+        openapi_url=None,
+        lifespan=_lifespan,
+        form_limits=FORM_LIMITS,
+        # Traces would carry paths and queries, and with them sample ids, to another system.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        exception_handlers=dict.fromkeys(
+            (Refusal, HTTPException, RequestValidationError), respond_to
+        ),
+    )
+    for router in (*gathered("routers"), operations.router):
+        app.include_router(router)
+    app.mount(OPEN_FOLDER, StaticFiles(directory=STATIC))
+    app.add_middleware(lambda inner: Gate(inner, app.state.settings))
+    app.add_middleware(Edge)
+    app.state.settings = settings or load_settings()
+    app.state.route_paths = {route.endpoint: route.path for route, _ in ruled_routes(app)}
+    app.state.error_formats = dict(gathered("error_formats"))
+    app.state.audit_checks = gathered("audit_checks")
+    return app
+
+
+def prepare(database: Database) -> None:
+    with database.write() as connection:
+        for hook in gathered("on_start"):
+            hook(connection)
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    with closing(open_database(app.state.settings)) as database, closing(Cache(database)) as cache:
+        prepare(database)
+        app.state.database = database
+        app.state.cache = cache
+        app.state.readers = asyncio.Semaphore(_READERS_AT_ONCE)
+        yield

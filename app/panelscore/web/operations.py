@@ -1,0 +1,51 @@
+"""Routes about the service itself: health, metrics and the API's description."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from pydantic import BaseModel
+
+from panelscore.accounts.access import ANYONE, Technician, allow
+from panelscore.audit.actor import Actor, Role, Scope
+from panelscore.serving.dependencies import Reading
+from panelscore.serving.pages import render
+from panelscore.serving.responses import json_response
+from panelscore.web import metrics
+
+router = APIRouter(tags=["Service"])
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+
+
+@router.get("/health", dependencies=[ANYONE])
+async def health() -> Health:
+    """The process is running."""
+    return Health(status="ok")
+
+
+@router.get("/health/ready", dependencies=[ANYONE])
+async def readiness(_: Reading) -> Health:
+    """The process is running and can reach its database."""
+    return Health(status="ok")
+
+
+@router.get("/metrics", include_in_schema=False)
+def prometheus(
+    _: Annotated[Actor, allow(role=Role.ADMIN, scope=Scope.METRICS)], connection: Reading
+) -> Response:
+    return Response(metrics.exposition(connection), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+@router.get("/openapi.json", include_in_schema=False)
+def description(
+    request: Request, _: Annotated[Actor, allow(role=Role.TECHNICIAN, any_key=True)]
+) -> Response:
+    return json_response(request.app.openapi())
+
+
+@router.get("/docs", include_in_schema=False)
+def documentation(request: Request, _: Technician) -> Response:
+    return render(request, "api_docs.html")
