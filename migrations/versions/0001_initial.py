@@ -82,6 +82,7 @@ def upgrade():
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("time_zone", sa.Text(), nullable=False),
         sa.Column("self_release", sa.Boolean(), nullable=False),
+        sa.Column("auto_release", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_lab")),
     )
     op.create_table(
