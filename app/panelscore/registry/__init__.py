@@ -1,1 +1,1 @@
-"""Model versions, which one is active, and the lab's settings for each."""
+"""The lab's models: their versions, which one is active, and the settings that score with it."""

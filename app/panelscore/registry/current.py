@@ -1,0 +1,117 @@
+"""What scores a submission: one version of a model with one revision of the lab's settings."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, select
+
+from panelscore.errors import BadBundle, Conflict, NotFound, listed
+from panelscore.registry.tables import bundles, revisions, versions
+from panelscore.scoring.bundle import Model, from_zip
+from panelscore.scoring.settings import LabSettings
+
+_MOST_LOADED = 32
+_loaded: dict[str, Model] = {}
+
+_JOINED = select(versions, revisions.c.id.label("settings_id"), revisions.c.settings).join(
+    revisions
+)
+_others = revisions.alias()
+_LATEST = select(func.max(_others.c.id)).where(_others.c.version_id == versions.c.id)
+IN_FORCE = _JOINED.where(revisions.c.id == _LATEST.scalar_subquery())
+
+
+@dataclass(frozen=True, eq=False)
+class Deployed:
+    model: Model
+    settings: LabSettings
+    version_id: int
+    settings_id: int
+
+    @property
+    def name(self) -> str:
+        return self.model.manifest.name
+
+    @property
+    def version(self) -> str:
+        return self.model.manifest.version
+
+
+def current(connection: Connection, name: str, version: str | None = None) -> Deployed:
+    """The active version, or a pinned one that the lab has activated before and not retired."""
+    row = find(connection, name, version)
+    if row.retired:
+        raise Conflict(f"Version {version} of '{name}' is retired.", code="version_retired")
+    if row.activation is None:
+        raise Conflict(
+            f"Version {version} of '{name}' has never been activated, so it cannot be pinned.",
+            code="version_inactive",
+        )
+    return deployed(connection, row)
+
+
+def any_version(connection: Connection, name: str, version: str | None = None) -> Deployed:
+    """For reading, not scoring: that version, else the active one, else the newest."""
+    if version is None and (rows := versions_of(connection, name)):
+        return deployed(connection, next((row for row in rows if row.active), rows[0]))
+    return deployed(connection, find(connection, name, version))
+
+
+def stored(connection: Connection, settings_id: int) -> Deployed:
+    """The very version and settings that an earlier submission names."""
+    row = connection.execute(_JOINED.where(revisions.c.id == settings_id)).first()
+    if row is None:
+        raise NotFound(f"Revision {settings_id} of the model settings is missing.")
+    return deployed(connection, row)
+
+
+def active(connection: Connection) -> list[Deployed]:
+    rows = connection.execute(IN_FORCE.where(versions.c.active).order_by(versions.c.name)).all()
+    return [deployed(connection, row) for row in rows]
+
+
+def names(connection: Connection) -> list[str]:
+    """Of all models, active or not."""
+    return list(connection.scalars(select(versions.c.name).distinct().order_by(versions.c.name)))
+
+
+def versions_of(connection: Connection, name: str) -> list[Row[Any]]:
+    """Newest first, each with its settings in force."""
+    query = IN_FORCE.where(versions.c.name == name).order_by(versions.c.id.desc())
+    return list(connection.execute(query))
+
+
+def find(connection: Connection, name: str, version: str | None) -> Row[Any]:
+    """A version's row, or the active one's, read in one statement with its settings."""
+    which = versions.c.active if version is None else versions.c.version == version
+    if row := connection.execute(IN_FORCE.where(versions.c.name == name, which)).first():
+        return row
+    known = [row.version for row in versions_of(connection, name)]
+    if not known:
+        raise NotFound(f"There is no model '{name}'. The models are {listed(names(connection))}.")
+    if version is not None:
+        raise NotFound(f"'{name}' has no version '{version}'. It has {listed(known)}.")
+    raise Conflict(
+        f"'{name}' has no active version. An admin can activate one of {listed(known)}.",
+        code="model_inactive",
+    )
+
+
+def deployed(connection: Connection, row: Row[Any]) -> Deployed:
+    model = _loaded.get(row.sha256) or keep(read_bundle(connection, row.sha256))
+    return Deployed(model, LabSettings.model_validate(row.settings), row.id, row.settings_id)
+
+
+def read_bundle(connection: Connection, sha256: str) -> Model:
+    content = connection.scalar(select(bundles.c.content).where(bundles.c.sha256 == sha256))
+    model = from_zip(content or b"")
+    if model.sha256 != sha256:
+        raise BadBundle(f"The stored bundle {sha256} has been replaced by another.")
+    return model
+
+
+def keep(model: Model) -> Model:
+    """A hash names one content for ever, so a loaded model can never be stale."""
+    if len(_loaded) >= _MOST_LOADED:
+        _loaded.clear()
+    return _loaded.setdefault(model.sha256, model)

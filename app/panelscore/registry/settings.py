@@ -1,0 +1,134 @@
+"""Change the lab's settings for a model by appending revisions. The caller commits.
+
+A threshold belongs to one version. Every other setting is shared by all of a model's versions.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import Connection
+
+from panelscore.audit.actor import Actor
+from panelscore.audit.trail import digest, record
+from panelscore.errors import BadInput, Conflict, listed
+from panelscore.registry import events
+from panelscore.registry.current import Deployed, any_version, versions_of
+from panelscore.registry.tables import revisions
+from panelscore.scoring.decisions import Threshold
+from panelscore.scoring.manifest import Manifest
+from panelscore.scoring.performance import ScreeningPerformance
+from panelscore.scoring.settings import LabSettings
+from panelscore.validation import checked
+
+
+def change(
+    connection: Connection,
+    actor: Actor,
+    name: str,
+    version: str | None,
+    changes: Mapping[str, Any],
+    reason: str,
+) -> Deployed:
+    """Replace the settings named in `changes`. Results already stored keep their own revision."""
+    reason = events.checked_reason(reason)
+    before = any_version(connection, name, version)
+    old = before.settings.model_dump(mode="json")
+    settings = checked(LabSettings, {**old, **changes})
+    new = {key: part for key, part in settings.model_dump(mode="json").items() if part != old[key]}
+    if not new:
+        return before
+    _check(before, settings)
+    shared = {key: part for key, part in new.items() if key != "threshold"}
+    revised = {
+        row.id: LabSettings.model_validate(row.settings | shared)
+        for row in versions_of(connection, name)
+        if shared
+    }
+    written, covers = append_revisions(connection, revised | {before.version_id: settings})
+    details = {
+        "version": before.version,
+        "changes": _differences({key: old[key] for key in new}, new),
+        "revisions": written,
+        "reason": reason,
+    }
+    record(connection, events.SETTINGS_CHANGED, actor, events.target(name), details, covers)
+    return any_version(connection, name, before.version)
+
+
+def remember(
+    connection: Connection,
+    actor: Actor,
+    deployed: Deployed,
+    mapping: Mapping[str, str],
+    units: Mapping[str, str],
+    reason: str = "Confirmed in an upload's preview",
+) -> Deployed:
+    """Add confirmed mappings and units to those saved, and return the new revision."""
+    saved = any_version(connection, deployed.name, deployed.version).settings
+    changes = {"mapping": {**saved.mapping, **mapping}, "units": {**saved.units, **units}}
+    return change(connection, actor, deployed.name, deployed.version, changes, reason)
+
+
+def append_revisions(
+    connection: Connection, by_version: Mapping[int, LabSettings]
+) -> tuple[list[int], str]:
+    """The new revisions' numbers, and the digest that their audit event covers."""
+    insert = revisions.insert().returning(revisions)
+    rows = [
+        connection.execute(
+            insert, {"version_id": key, "settings": new.model_dump(mode="json")}
+        ).one()
+        for key, new in by_version.items()
+    ]
+    return [row.id for row in rows], digest_of(rows)
+
+
+def digest_of(rows: Sequence[Any]) -> str:
+    return digest([tuple(row) for row in rows])
+
+
+def threshold_range(manifest: Manifest) -> tuple[float, float] | None:
+    """The scores over which the ROC curve is known."""
+    performance = manifest.performance
+    if isinstance(performance, ScreeningPerformance) and performance.roc:
+        return performance.roc[0].threshold, performance.roc[-1].threshold
+    return None
+
+
+def _check(before: Deployed, new: LabSettings) -> None:
+    """Only what is new is checked: older entries may be meant for another version."""
+    manifest, old = before.model.manifest, before.settings
+    decision = manifest.decision
+    if new.threshold not in (None, old.threshold):
+        _check_threshold(manifest, new.threshold)
+    is_calibrated = isinstance(decision, Threshold) and decision.calibration
+    if new.prevalence not in (None, old.prevalence) and not is_calibrated:
+        raise Conflict(
+            f"'{manifest.name}' gives no probability, so it has no use for a prevalence."
+        )
+    named = [analyte for _, analyte in new.mapping.items() - old.mapping.items() if analyte]
+    if unknown := set(named) - {analyte.name for analyte in manifest.analytes}:
+        raise BadInput(f"'{manifest.name}' has no analyte {listed(sorted(unknown))}.")
+
+
+def _check_threshold(manifest: Manifest, threshold: Any) -> None:
+    if not isinstance(manifest.decision, Threshold):
+        raise Conflict(f"'{manifest.name}' gives risk groups, so it has no threshold to move.")
+    span = threshold_range(manifest)
+    if span and not span[0] <= threshold <= span[1]:
+        raise BadInput(
+            f"A threshold of {threshold:g} would give every sample the same call. The scores of "
+            f"'{manifest.name}' run from {span[0]:.4g} to {span[1]:.4g}."
+        )
+
+
+def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """Each changed entry, under a dotted name, as [before, after]."""
+    found = {}
+    for key in sorted({*old, *new}):
+        before, after = old.get(key), new.get(key)
+        if isinstance(before, dict) and isinstance(after, dict):
+            found |= {f"{key}.{name}": pair for name, pair in _differences(before, after).items()}
+        elif before != after:
+            found[key] = [before, after]
+    return found

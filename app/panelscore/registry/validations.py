@@ -1,0 +1,45 @@
+"""The lab's own validations of a version, which activation shows."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy import Connection
+
+from panelscore.audit.actor import Actor
+from panelscore.audit.trail import record
+from panelscore.registry import events
+from panelscore.registry.current import Deployed
+from panelscore.registry.tables import validations
+from panelscore.store.schema import now
+
+
+def record_validation(
+    connection: Connection,
+    actor: Actor,
+    deployed: Deployed,
+    cohort: str,
+    performance: Mapping[str, Any],
+    link: str | None = None,
+) -> None:
+    """`performance` is as `validate --json` prints it, and `link` is the path of its report."""
+    row = {"at": now(), "by": actor.name, "cohort": cohort, "link": link}
+    row |= {"version_id": deployed.version_id, "performance": dict(performance)}
+    connection.execute(validations.insert().values(row))
+    details = {"version": deployed.version, "reason": summary(performance)}
+    record(connection, events.VALIDATED, actor, events.target(deployed.name), details)
+
+
+def last_validation(connection: Connection, version_id: int) -> dict[str, Any] | None:
+    query = validations.select().where(validations.c.version_id == version_id)
+    row = connection.execute(query.order_by(validations.c.id.desc()).limit(1)).first()
+    if row is None:
+        return None
+    shown = {key: getattr(row, key) for key in ("at", "by", "cohort", "performance", "link")}
+    return shown | {"summary": summary(row.performance)}
+
+
+def summary(performance: Mapping[str, Any]) -> str:
+    key, label = ("auc", "AUC") if "auc" in performance else ("concordance", "Concordance")
+    interval = performance.get(f"{key}_interval")
+    spread = f" ({interval[0]:.3f} to {interval[1]:.3f})" if interval else ""
+    return f"{label} {performance[key]:.3f}{spread} on {performance['n']:,} samples"
