@@ -86,6 +86,12 @@ def upgrade():
         sa.PrimaryKeyConstraint("id", name=op.f("pk_lab")),
     )
     op.create_table(
+        "model_bundles",
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("sha256", name=op.f("pk_model_bundles")),
+    )
+    op.create_table(
         "password_attempts",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("username_hash", sa.Text(), nullable=False),
@@ -118,6 +124,34 @@ def upgrade():
         sa.PrimaryKeyConstraint("token_hash", name=op.f("pk_links")),
     )
     op.create_table(
+        "model_versions",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("added_at", sa.DateTime(), nullable=False),
+        sa.Column("added_by", sa.Text(), nullable=False),
+        sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column("retired", sa.Boolean(), nullable=False),
+        sa.Column(
+            "activation", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True
+        ),
+        sa.ForeignKeyConstraint(
+            ["sha256"], ["model_bundles.sha256"], name=op.f("fk_model_versions_sha256")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_model_versions")),
+        sa.UniqueConstraint("name", "version", name=op.f("uq_model_versions_name_version")),
+    )
+    with op.batch_alter_table("model_versions", schema=None) as batch_op:
+        batch_op.create_index(
+            "uq_model_versions_active",
+            ["name"],
+            unique=True,
+            sqlite_where="active",
+            postgresql_where="active",
+        )
+
+    op.create_table(
         "sessions",
         sa.Column("token_hash", sa.Text(), nullable=False),
         sa.Column("user_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -126,3 +160,40 @@ def upgrade():
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_sessions_user_id")),
         sa.PrimaryKeyConstraint("token_hash", name=op.f("pk_sessions")),
     )
+    op.create_table(
+        "model_settings",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column(
+            "version_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
+        ),
+        sa.Column("settings", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["model_versions.id"], name=op.f("fk_model_settings_version_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_model_settings")),
+    )
+    with op.batch_alter_table("model_settings", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_model_settings_version_id_id"), ["version_id", "id"], unique=False
+        )
+
+    op.create_table(
+        "model_validations",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column(
+            "version_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
+        ),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("by", sa.Text(), nullable=False),
+        sa.Column("cohort", sa.Text(), nullable=False),
+        sa.Column("performance", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("link", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["model_versions.id"], name=op.f("fk_model_validations_version_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_model_validations")),
+    )
+    with op.batch_alter_table("model_validations", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_model_validations_version_id"), ["version_id"], unique=False
+        )
