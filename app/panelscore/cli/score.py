@@ -1,3 +1,82 @@
+"""`panelscore score` and `panelscore example`."""
+
+import sys
+from collections import Counter
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from panelscore.cli import options
+from panelscore.cli.output import print_json, warn
+from panelscore.errors import listed
+
+if TYPE_CHECKING:
+    from panelscore.scoring.results import Results
+
 commands = typer.Typer()
+
+
+@commands.command()
+def score(
+    model: options.ModelName,
+    files: options.Files,
+    id_column: options.Id = None,
+    mapping: options.Map = None,
+    units: options.Units = None,
+    confirm: options.Confirm = None,
+    quantity: options.Quantity = None,
+    sheet: options.Sheet = None,
+    layout: options.Layout = None,
+    decimal: options.Decimal = None,
+    as_json: options.Json = False,
+) -> None:
+    """Score each sample, as CSV. Stores nothing and needs no server."""
+    from panelscore.panels.choices import Choices
+    from panelscore.panels.writing import to_csv
+    from panelscore.registry.resolving import resolve
+    from panelscore.scoring.score import score as score_panel
+    from panelscore.scoring.tables import result_table
+
+    choices = Choices(
+        id_column=id_column,
+        mapping=options.pairs(mapping, "--map"),
+        units=options.pairs(units, "--units", bare_key="*"),
+        confirmed=tuple(confirm or ()),
+        quantity=quantity,
+        sheet=sheet,
+        layout=layout,
+        decimal=decimal,
+    )
+    loaded, settings = resolve(model)
+    results = score_panel(options.read_paths(files, choices, loaded), loaded, settings, choices)
+    if as_json:
+        print_json({"model": loaded.identity, "results": results.rows()})
+    else:
+        sys.stdout.write(to_csv(result_table(results.rows(), loaded)))
+    _summarise(results)
+
+
+@commands.command()
+def example(
+    model: options.ModelName,
+    count: Annotated[int, typer.Option("-n", min=1, max=1_000_000, help="How many.")] = 12,
+) -> None:
+    """Print simulated samples, as CSV, that a model accepts."""
+    from panelscore.panels.writing import to_csv
+    from panelscore.registry.resolving import resolve
+    from panelscore.scoring.templates import example_rows
+
+    sys.stdout.write(to_csv(example_rows(resolve(model)[0].manifest, count)))
+
+
+def _summarise(results: "Results") -> None:
+    from panelscore.scoring.results import RESEARCH_USE_ONLY
+
+    for note in results.match.panel.notes:
+        warn(note)
+    if results.match.ignored:
+        warn(f"Ignored columns: {listed(results.match.ignored, 30)}.")
+    counts = ", ".join(f"{count} {status}" for status, count in Counter(results.statuses).items())
+    manifest = results.model.manifest
+    notice = f" {RESEARCH_USE_ONLY}." if manifest.card.research_use_only else ""
+    warn(f"{manifest.name} {manifest.version}: {counts}.{notice}")

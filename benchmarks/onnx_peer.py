@@ -1,0 +1,99 @@
+"""A bundle as an ONNX graph, in the float32 operators that ONNX Runtime runs fastest."""
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+from panelscore.scoring.forms import Gaussian, Linear, Network, Trees
+
+
+class Graph:
+    def __init__(self):
+        self.nodes, self.constants = [], []
+
+    def constant(self, array, dtype=np.float32):
+        name = f"constant_{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(array, dtype), name))
+        return name
+
+    def apply(self, operator, *inputs, **attributes):
+        names = [each if isinstance(each, str) else self.constant(each) for each in inputs]
+        output = f"value_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
+        return output
+
+    def columns(self, source, columns, width):
+        if columns is None or np.array_equal(columns, np.arange(width)):
+            return source
+        return self.apply("Gather", source, self.constant(columns, np.int64), axis=1)
+
+
+def to_onnx(manifest):
+    """Filled values in, scores out. It covers what `crc-eml` uses: log, scaling and a vote."""
+    predictor, width, graph = manifest.predictor, len(manifest.analytes), Graph()
+    (view,) = predictor.views
+    assert view.logged.all() and not view.normalisation and predictor.combine == "vote"
+    logged = graph.apply("Log", graph.columns("values", view.columns, width))
+    features = graph.apply("Mul", graph.apply("Sub", logged, view.centre), 1 / view.scale)
+    if view.clip:
+        features = graph.apply("Clip", features, -view.clip, view.clip)
+    outputs = []
+    for member in predictor.members:
+        own = graph.columns(features, member.features, len(view.columns))
+        output = FORMS[type(member.form)](graph, member.form, own)
+        outputs.append(graph.apply("Sigmoid", output) if member.link == "logistic" else output)
+    weights = np.array([[member.weight] for member in predictor.members])
+    probabilities = graph.apply("Clip", graph.apply("Concat", *outputs, axis=1), 0.0, 1.0)
+    score = graph.apply("Gemm", probabilities, 2 * weights, [-weights.sum()])
+    body = helper.make_graph(
+        graph.nodes,
+        manifest.name,
+        [helper.make_tensor_value_info("values", TensorProto.FLOAT, [None, width])],
+        [helper.make_tensor_value_info(score, TensorProto.FLOAT, [None, 1])],
+        graph.constants,
+    )
+    versions = [helper.make_opsetid("", 21), helper.make_opsetid("ai.onnx.ml", 3)]
+    return helper.make_model(body, opset_imports=versions, ir_version=10).SerializeToString()
+
+
+def _linear(graph, form, features):
+    return graph.apply("Gemm", features, form.weights[:, None], [form.intercept])
+
+
+def _gaussian(graph, form, features):
+    square, linear, constant = form._quadratic
+    first = graph.apply("Gemm", features, linear[:, None], [constant + form.prior_log_odds])
+    return graph.apply("Gemm", graph.apply("Mul", features, features), square[:, None], first)
+
+
+def _network(graph, form, features):
+    for layer in form.hidden:
+        units = graph.apply("Gemm", features, layer.weights, layer.biases)
+        features = graph.apply(layer.activation.capitalize(), units)
+    return _linear(graph, form.output, features)
+
+
+def _trees(graph, form, features):
+    nodes = np.arange(len(form.value))
+    tree = np.searchsorted(form.roots, nodes, side="right") - 1
+    first, is_leaf = form.roots[tree], form.left == -1
+    return graph.apply(
+        "TreeEnsembleRegressor",
+        features,
+        domain="ai.onnx.ml",
+        n_targets=1,
+        base_values=[form.intercept],
+        nodes_treeids=tree.tolist(),
+        nodes_nodeids=(nodes - first).tolist(),
+        nodes_modes=np.where(is_leaf, "LEAF", "BRANCH_LEQ").tolist(),
+        nodes_featureids=np.where(is_leaf, 0, form.feature).tolist(),
+        nodes_values=form.threshold.tolist(),
+        nodes_truenodeids=np.where(is_leaf, 0, form.left - first).tolist(),
+        nodes_falsenodeids=np.where(is_leaf, 0, form.right - first).tolist(),
+        target_treeids=tree[is_leaf].tolist(),
+        target_nodeids=(nodes - first)[is_leaf].tolist(),
+        target_ids=[0] * int(is_leaf.sum()),
+        target_weights=form.value[is_leaf].tolist(),
+    )
+
+
+FORMS = {Linear: _linear, Gaussian: _gaussian, Network: _network, Trees: _trees}
