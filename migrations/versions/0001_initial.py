@@ -44,6 +44,17 @@ def upgrade():
         batch_op.create_index(batch_op.f("ix_audit_events_type_id"), ["type", "id"], unique=False)
 
     op.create_table(
+        "audit_head",
+        sa.Column(
+            "number",
+            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+            autoincrement=False,
+            nullable=False,
+        ),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_audit_head")),
+    )
+    op.create_table(
         "generation",
         sa.Column(
             "number",
