@@ -1,0 +1,91 @@
+"""Text files: bytes in, a Sheet out."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice
+
+from charset_normalizer import from_bytes
+
+from panelscore.errors import BadInput
+from panelscore.panels.limits import check_shape
+from panelscore.panels.readers.sheet import JOINT, Sheet, record_of
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_SEPARATORS = "\t;,|"
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
+_BLANK = re.compile(r"[\s\x1a]*")  # the joint is white space; DOS ends a file with \x1a
+
+
+def read_text(data: bytes) -> Sheet:
+    text = str(from_bytes(data, cp_isolation=_ENCODINGS, threshold=2).best() or "\0")
+    if "\0" in text or JOINT in text or _CONTROL.search(text, 0, 10_000):
+        raise BadInput(
+            "This is binary data, or text in an unknown encoding. Save it as CSV UTF-8 or as xlsx."
+        )
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    check_shape(text.count("\n"), 1)
+    lines = text.split("\n")
+    del text
+    separator = _separator(lines)
+    records, numbers = [], []
+    for number, record in _records(lines, separator):
+        if not _BLANK.fullmatch(record):
+            records.append(record)
+            numbers.append(number)
+    if not records:
+        raise BadInput("The file is empty.")
+    check_shape(len(records), max(record.count(JOINT) for record in records[:200]) + 1)
+    return Sheet(records, numbers, separator=separator, written=records, written_lines=numbers)
+
+
+def _separator(lines: list[str]) -> str:
+    """The one that cuts the most lines into the same number of cells."""
+    top = [re.sub('"[^"]*"', "q", line[:2_000_000]) for line in islice(filter(None, lines), 200)]
+
+    def agreement(separator: str) -> int:
+        counts = Counter(line.count(separator) for line in top if separator in line)
+        return max(counts.values(), default=0)
+
+    best = max(_SEPARATORS, key=agreement)
+    spaced = Counter(len(line.split()) for line in top if len(line.split(None, 1)) > 1)
+    return " " if max(spaced.values(), default=0) > 2 * agreement(best) + 1 else best
+
+
+def _records(lines: list[str], separator: str) -> Iterator[tuple[int, str]]:
+    """Each row's first line number and record. Empties `lines`, to hold the text only once."""
+    total = len(lines)
+    lines.reverse()
+    rest = (lines.pop() for _ in range(total))
+    for line in rest:
+        number = total - len(lines)
+        if '"' in line or separator == " ":
+            yield number, record_of(_quoted(line, rest, separator, number))
+        else:
+            yield number, line.replace(separator, JOINT)
+
+
+def _quoted(line: str, rest: Iterator[str], separator: str, number: int) -> list[str]:
+    """The cells of a row with quotes, which may run on over further lines."""
+    taken = []
+
+    def lines() -> Iterator[str]:
+        for following in chain([line.strip() if separator == " " else line], rest):
+            taken.append(following)
+            yield following + "\n"
+        raise csv.Error
+
+    with suppress(csv.Error):
+        cells = next(csv.reader(lines(), delimiter=separator, skipinitialspace=True), [])
+        # Two stray quotes would swallow the rows between them.
+        if len(taken) == 1 or not any(
+            "\n" in cell and cell.count(separator) >= max(2, len(cells) - 1) for cell in cells
+        ):
+            return cells
+    raise BadInput(
+        f"Line {number} opens a quotation mark that is not closed, or holds an overlong cell. "
+        "The file may have been cut short."
+    )

@@ -1,0 +1,139 @@
+"""One file: what kind it is, and which of a workbook's sheets count."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+
+from panelscore.errors import BadInput, NeedsDecision, Question, Refusal, listed
+from panelscore.panels.json_forms import read_json
+from panelscore.panels.limits import MAX_FILE_BYTES, check_bytes
+from panelscore.panels.panel import Mark, Panel
+from panelscore.panels.readers import plain, words
+from panelscore.panels.readers.delimited import read_text
+from panelscore.panels.readers.numbers import is_number
+from panelscore.panels.readers.sheet import Request, Sheet
+from panelscore.panels.readers.table import to_panel
+from panelscore.panels.readers.vendors import READERS
+from panelscore.panels.readers.workbooks import OLD_EXCEL, ZIP, read_workbook
+
+Part = tuple[str, Panel]  # a file's or a sheet's name, and what it holds
+
+_JSON = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*["}]|\[\s*[\[{])')
+_NOT_TABLES = (
+    (rb"%PDF", "a PDF"),
+    (rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\x00", "a picture"),
+    (rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|Rar!", "a compressed archive"),
+    (rb"(?is).{0,400}<(?:indexed)?mzX?ML", "raw spectra"),
+    (rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:\?xml|!doctype|html|table)", "a web page or XML"),
+    (rb"\{\\rtf", "a text document"),
+)
+
+
+def read_file(data: bytes, request: Request) -> list[Part]:
+    with _naming(request.file_name):
+        check_bytes(len(data), MAX_FILE_BYTES, "The file")
+        if not data:
+            raise BadInput("The file is empty.")
+        for signature, kind in _NOT_TABLES:
+            if re.match(signature, data):
+                raise BadInput(f"This is {kind}, not a table. Export the results as CSV or xlsx.")
+        if _JSON.match(data):
+            return [(request.file_name, read_json(data))]
+        if data.startswith((ZIP, OLD_EXCEL)):
+            return _workbook(read_workbook(data, request.decimal, request.choices.sheet), request)
+        return [(request.file_name, _read_sheet(read_text(data), request))]
+
+
+def joined(parts: Sequence[Part]) -> Panel:
+    if len(parts) == 1:
+        return parts[0][1]
+    from panelscore.panels.joining import join
+
+    return join([panel for _, panel in parts], [name for name, _ in parts])
+
+
+@contextmanager
+def _naming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        refusal.message = f"{place}: {refusal.message}" if place else refusal.message
+        refusal.args = (refusal.message,)
+        raise
+
+
+def _read_sheet(sheet: Sheet, request: Request) -> Panel:
+    tables = (read(sheet, request) for read in READERS)
+    return to_panel(next(filter(None, tables), None) or plain.read(sheet, request), request)
+
+
+def _workbook(sheets: list[Sheet], request: Request) -> list[Part]:
+    """The sheet of measurements, and any that say more about the same samples."""
+    panels: dict[str, Panel] = {}
+    refused: list[tuple[Sheet, BadInput]] = []
+    wanted = request.choices.sheet
+    for sheet in sheets:
+        try:
+            with _naming(f"Sheet '{sheet.name}'" if len(sheets) > 1 else ""):
+                panels[sheet.name] = _read_sheet(sheet, request)
+        except BadInput as refusal:
+            if len(sheets) == 1 or sheet.name == wanted:
+                raise
+            refused.append((sheet, refusal))
+    if len(sheets) == 1:
+        return [(request.file_name, *panels.values())]
+    if wanted is None:
+        wanted = _main_sheet(panels, refused, request)
+    elif wanted not in panels:
+        raise _ask_sheet(f"There is no sheet '{wanted}'.", [sheet.name for sheet in sheets])
+    main = panels.pop(wanted)
+    companions = {name: panel for name, panel in panels.items() if _adds_to(main, panel)}
+    notes = [f"Read the sheet '{wanted}'."]
+    notes += [f"Left out the sheet '{name}'." for name in panels if name not in companions]
+    notes += [f"Left out: {refusal.message}" for _, refusal in refused]
+    name = wanted if companions else request.file_name
+    return [(name, replace(main, notes=(*notes, *main.notes))), *companions.items()]
+
+
+def _main_sheet(
+    panels: dict[str, Panel], refused: list[tuple[Sheet, BadInput]], request: Request
+) -> str:
+    def weight(name: str) -> tuple[int, int]:
+        panel = panels[name]
+        numbers = np.count_nonzero(panel.marks[:100] == Mark.MEASURED)
+        return len(request.analytes & _analytes(panel)), int(numbers)
+
+    best = max(panels, key=weight, default=None)
+    if refused:
+        counts = [sum(is_number(cell) for row in sheet.top for cell in row) for sheet, _ in refused]
+        if best is None or (not weight(best)[0] and max(counts) > weight(best)[1]):
+            raise refused[counts.index(max(counts))][1]
+    assert best is not None
+    own = _analytes(panels[best])
+    rivals = [
+        name
+        for name, panel in panels.items()
+        if weight(name)[1] and len(own & _analytes(panel)) > len(own) / 2
+    ]
+    if len(rivals) > 1:
+        raise _ask_sheet("Several sheets hold the same analytes.", rivals)
+    return best
+
+
+def _analytes(panel: Panel) -> set[str]:
+    return {words.key(column.name) for column in panel.columns if not column.is_descriptive}
+
+
+def _adds_to(main: Panel, other: Panel) -> bool:
+    shared = set(main.sample_ids) & set(other.sample_ids)
+    repeated = _analytes(main) & _analytes(other)
+    same_samples = len(shared) > min(len(main), len(other)) / 2
+    return same_samples and len(repeated) <= len(_analytes(other)) / 2
+
+
+def _ask_sheet(cause: str, names: Sequence[str]) -> NeedsDecision:
+    question = Question("sheet", "Which sheet should be read?", options=tuple(names))
+    return NeedsDecision(f"{cause} Choose one of {listed(names)}.", [question], code="which_sheet")

@@ -1,0 +1,173 @@
+"""Finding the table among titles, notes and repeated headers."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from panelscore.errors import BadInput
+from panelscore.panels.readers import words
+from panelscore.panels.readers.numbers import is_number, is_value
+from panelscore.panels.readers.sheet import JOINT, Request, Sheet, cells_of
+from panelscore.panels.readers.table import chosen_id, left_out
+
+_HEADER_WORDS = words.IDS | words.WEAK_IDS | words.ANALYTES
+
+
+class Frame(NamedTuple):
+    title: list[list[str]]
+    header: list[str]
+    body: Sheet
+    notes: list[str]
+
+
+def frame(sheet: Sheet, request: Request) -> Frame:
+    start = _header_row(sheet, request)
+    header, body = list(sheet.top[start]), sheet.part(start + 1)
+    if header[0].startswith("#") and len(header[0]) > 1:
+        header[0] = header[0].lstrip("# ")
+    body, notes = _without_remarks(header, body, sheet.lines[start])
+    if _has_row_names(header, body):
+        header.insert(0, "")
+    above = sheet.top[:start]
+    if lost := [at for at, row in enumerate(above) if _holds_values(row, len(header))]:
+        raise BadInput(
+            f"{sheet.place(lost[0]).capitalize()} holds values, but comes before the header in "
+            f"{sheet.place(start)}. Put the header first."
+        )
+    margin = _margin(header, body)
+    if margin:
+        records = [record.split(JOINT, margin)[-1] for record in body.records]
+        body = replace(body, records=records)
+    return Frame(above, header[margin:], body, notes)
+
+
+def _filled(cells: Sequence[str]) -> int:
+    return len(cells) - cells.count("")
+
+
+def _holds_values(cells: Sequence[str], width: int) -> bool:
+    numbers = [cell for cell in cells if is_number(cell)]
+    if _are_labels(numbers):
+        return False
+    return len(numbers) > max(2, width / 2) and words.key(cells[0]) not in words.ABOUT_ANALYTES
+
+
+def _header_row(sheet: Sheet, request: Request) -> int:
+    """The first row that spans the table, unless one just below it names the ids."""
+    counts = [_filled(row) for row in sheet.top]
+    widest = max(counts)
+    if widest < 2:
+        raise BadInput(
+            f"No table was found: {sheet.place(0)} and those after it hold one cell each. "
+            "Separate the columns with commas, semicolons or tabs."
+        )
+    # A sparse table's header is its widest row; a ragged row must not hide a full table's header.
+    usual = sorted(counts)[len(counts) * 3 // 4]
+    spanning = []
+    for index, row in enumerate(sheet.top):
+        if row[0].endswith(":") or counts[index] < 2 or counts[index] <= usual / 2:
+            continue
+        named = words.among(row, _HEADER_WORDS) or chosen_id(row, request) is not None
+        if named and not _is_setting(sheet, index, counts):
+            return index
+        if not named and counts[index] + (not row[0]) >= 0.8 * usual:
+            spanning.append(index)
+        if len(spanning) > 3:
+            break
+    row = sheet.top[first := spanning[0] if spanning else counts.index(widest)]
+    if row[0] and sum(map(is_value, row)) > _filled(row) / 2 and not _are_labels(row[1:]):
+        raise BadInput(
+            f"{sheet.place(first).capitalize()} holds values, and there is no header above it. "
+            "Add a row that names the columns."
+        )
+    return first
+
+
+def _is_setting(sheet: Sheet, index: int, counts: Sequence[int]) -> bool:
+    """Whether a row is a name and a value, such as 'Sample, S1', above the real header."""
+    return counts[index] == 2 and any(
+        words.among(row, _HEADER_WORDS) and not any(map(is_number, row))
+        for row in sheet.top[index + 1 : index + 10]
+        if _filled(row) >= 2
+    )
+
+
+def _are_labels(cells: list[str]) -> bool:
+    """Whether numbers are ids: whole, and counting up."""
+    return (
+        len(cells) > 3 and all(map(str.isdecimal, cells)) and cells == sorted(set(cells), key=float)
+    )
+
+
+def _without_remarks(header: list[str], body: Sheet, line: int) -> tuple[Sheet, list[str]]:
+    """The body without comments, a footer, and the header where files were pasted together."""
+    names = set(filter(None, header))
+    anchor = max(names, key=lambda name: words.key(name) in _HEADER_WORDS)
+    stop = len(body)
+    while stop and _is_remark(body.row(stop - 1), len(header)):
+        stop -= 1
+    # A sample that has an id and no values, straight below the others, is still a sample.
+    while stop < len(body) and _is_bare_sample(body, stop, len(header), line):
+        stop += 1
+    remarks = [" ".join(filter(None, row)) for row in body.part(stop)]
+    keep = []
+    for index, record in enumerate(body.records[:stop]):
+        if record[0] == "#" and _is_remark(cells_of(record), len(header)):
+            remarks.append(record.replace(JOINT, " ").strip())
+        elif anchor not in record or not _is_header(body, index, header, names):
+            keep.append(index)
+    return body.take(keep), left_out("the remarks", remarks)
+
+
+def _is_remark(cells: Sequence[str], width: int) -> bool:
+    filled = list(filter(None, cells))
+    if len(filled) == 1 or (len(filled) == 2 and filled[0].endswith(":")):
+        return True
+    return len(filled) <= min(3, width / 2) and not any(map(is_value, filled))
+
+
+def _is_bare_sample(body: Sheet, index: int, width: int, header_line: int) -> bool:
+    cells = body.row(index)
+    first = next(filter(None, cells))
+    follows = body.lines[index] == (body.lines[index - 1] if index else header_line) + 1
+    is_prose = first.count(" ") > 1 or first[0] in "#*-=(" or first.endswith((":", "."))
+    is_cut = len(cells) < width and " " not in first and words.key(first) not in ("end", "eof")
+    return follows and not is_prose and (len(cells) >= width or is_cut)
+
+
+def _is_header(body: Sheet, index: int, header: list[str], names: set[str]) -> bool:
+    cells = body.row(index)
+    if cells == header:
+        return True
+    shared = names.intersection(cells)
+    if len(shared) > len(names) / 2 and not any(map(is_number, shared)):
+        raise BadInput(
+            f"{body.place(index).capitalize()} starts a second table with other columns. "
+            "Save each table as its own file."
+        )
+    return False
+
+
+def _has_row_names(header: Sequence[str], body: Sheet) -> bool:
+    """R writes no header cell above its row names."""
+    return (
+        bool(body)
+        and all(
+            len(row) == len(header) + 1 and (row[0] == str(number) or not _names_first(header, row))
+            for number, row in enumerate(body.top, 1)
+        )
+        and any(row[-1] for row in body.top)
+        and body.separator != ","
+    )
+
+
+def _names_first(header: Sequence[str], row: Sequence[str]) -> bool:
+    return words.key(header[0]) in _HEADER_WORDS or is_number(row[0])
+
+
+def _margin(header: Sequence[str], body: Sheet) -> int:
+    """The empty columns to the left of the table."""
+    unnamed = next(at for at, name in enumerate(header) if name)
+    if not unnamed:
+        return 0
+    return min([unnamed, *(len(record) - len(record.lstrip(JOINT)) for record in body.records)])

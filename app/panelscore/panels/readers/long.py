@@ -1,0 +1,125 @@
+"""The long family: a row for each value. Repeated blocks and sections are brought to this form."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+
+from panelscore.basics import Ints
+from panelscore.errors import BadInput
+from panelscore.panels.choices import Quantity
+from panelscore.panels.limits import check_shape
+from panelscore.panels.panel import Column
+from panelscore.panels.readers.numbers import is_number
+from panelscore.panels.readers.sheet import Request, Sheet, record_of
+from panelscore.panels.readers.table import Table, status_of
+
+
+@dataclass
+class Entries:
+    """Sequences with one item for each row of `sheet`."""
+
+    sheet: Sheet
+    sample_ids: Sequence[str]
+    analytes: Sequence[Column]
+    values: Sequence[str]
+    id_name: str = "sample_id"
+    injections: Sequence[Hashable] | None = None  # what tells apart samples that share an id
+    about_samples: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    statuses: Sequence[str] | None = None
+    standards: Sequence[str] | None = None
+
+
+def choose_quantity(
+    held: Mapping[Quantity, Sequence[str]], request: Request
+) -> tuple[Quantity, list[str]]:
+    """Which of a file's quantities to read, and a note. One without a number does not count."""
+    if not held:
+        raise BadInput("There is no column of areas or concentrations. Export one.")
+    filled = [name for name, cells in held.items() if any(map(is_number, filter(None, cells)))]
+    offered = list(held) if request.choices.quantity else filled or list(held)
+    quantity = request.quantity(offered)
+    others = [name for name in filled if name != quantity]
+    return quantity, [f"Read the {quantity}s; the file also holds {name}s." for name in others]
+
+
+def pivot(entries: Entries, format: str, quantity: str | None = None) -> Table:
+    """A row for each sample. Nothing is merged: a repeat is another sample or another column."""
+    for what, names in (
+        ("sample id", entries.sample_ids),
+        ("analyte", [analyte.name for analyte in entries.analytes]),
+    ):
+        if "" in names:
+            raise BadInput(f"{entries.sheet.place(names.index('')).capitalize()} names no {what}.")
+    injections = entries.injections or [None] * len(entries.values)
+    samples = _codes(list(zip(entries.sample_ids, injections, strict=True)))
+    analytes = _codes([analyte.name for analyte in entries.analytes])
+    rows, columns = _separate_repeats(samples, analytes)
+    first_of_row = np.unique(rows, return_index=True)[1].tolist()
+    first_of_column = np.unique(columns, return_index=True)[1].tolist()
+    check_shape(len(first_of_row), len(first_of_column), 1_000_000 + 20 * len(rows))
+    source = np.full((len(first_of_row), len(first_of_column)), -1)
+    source[rows, columns] = np.arange(len(rows))
+
+    leading = {entries.id_name: entries.sample_ids} | {
+        name: cells
+        for name, cells in entries.about_samples.items()
+        if len(set(zip(rows.tolist(), cells, strict=True))) == len(first_of_row)
+    }
+
+    def records(cells: Sequence[str]) -> list[str]:
+        grid = np.array([*cells, ""], dtype=object)[source]
+        return [
+            record_of([*(about[first] for about in leading.values()), *row])
+            for first, row in zip(first_of_row, grid, strict=True)
+        ]
+
+    described = [Column(name, is_descriptive=True) for name in leading]
+    described += _with_units(entries, columns, first_of_column)
+    table = Table(entries.sheet, described, records(entries.values), 0, format, quantity)
+    if entries.standards is not None:
+        table.standards = records(entries.standards)
+    if entries.statuses is not None:
+        marks = np.array([*map(cache(status_of), entries.statuses), 0], dtype=np.uint8)
+        table.statuses = np.pad(marks[source], ((0, 0), (len(leading), 0)))
+    return table
+
+
+def _codes(items: Sequence[Hashable]) -> Ints:
+    """Each item's number, in the order of first appearance."""
+    codes = {item: code for code, item in enumerate(dict.fromkeys(items))}
+    return np.fromiter(map(codes.__getitem__, items), np.int64, len(items))
+
+
+def _separate_repeats(samples: Ints, analytes: Ints) -> tuple[Ints, Ints]:
+    """A sample whose analytes all come twice was run twice. Otherwise an analyte is repeated."""
+    cells = np.sort(samples * (analytes.max(initial=0) + 1) + analytes)
+    if (cells[1:] != cells[:-1]).all():
+        return samples, analytes
+    pairs = list(zip(samples.tolist(), analytes.tolist(), strict=True))
+    totals = Counter(pairs)
+    spread = Counter(sample for sample, _ in {(pair[0], n) for pair, n in totals.items()})
+    seen: Counter[tuple[int, int]] = Counter()
+    rows, columns = [], []
+    for sample, analyte in pairs:
+        seen[sample, analyte] += 1
+        repeat, whole = seen[sample, analyte], spread[sample] == 1
+        rows.append((sample, repeat if whole else 1))
+        columns.append((analyte, 1 if whole else repeat))
+    return _codes(rows), _codes(columns)
+
+
+def _with_units(entries: Entries, columns: Ints, first_of_column: list[int]) -> list[Column]:
+    described = [entries.analytes[first] for first in first_of_column]
+    for index, (column, analyte) in enumerate(zip(columns.tolist(), entries.analytes, strict=True)):
+        unit = described[column].unit
+        if analyte.unit and analyte.unit != unit:
+            if unit:
+                raise BadInput(
+                    f"'{analyte.name}' is in {analyte.unit} in {entries.sheet.place(index)}, "
+                    f"and in {unit} above. Use one unit for each analyte."
+                )
+            described[column] = described[column]._replace(unit=analyte.unit)
+    return described

@@ -1,0 +1,109 @@
+"""The two wide families: samples in rows, and samples in columns."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from panelscore.errors import BadInput
+from panelscore.panels.panel import Column
+from panelscore.panels.readers import words
+from panelscore.panels.readers.numbers import is_value, number_in
+from panelscore.panels.readers.sheet import Request, Sheet, cells_of, column_of, record_of
+from panelscore.panels.readers.table import Table, find_id, left_out
+
+_FEATURE = re.compile(r"(\d+\.\d+)\s*[/_@]+\s*(\d+\.\d+)")
+_NO_UNIT = ("", "-", "na", "none")
+
+
+def describe(name: str, about: Mapping[str, str], unit: str | None = None) -> Column:
+    """A column, from its name and what the file says about it under keys such as `words.MZ`."""
+
+    def stated(keys: frozenset[str]) -> list[str]:
+        return [cell for key, cell in about.items() if key in keys and cell]
+
+    name, own_unit = words.split_unit(name)
+    key = words.key(name)
+    for cell in stated(words.UNITS):
+        own_unit = own_unit or (None if words.key(cell) in _NO_UNIT else words.bare_unit(cell))
+    mz = next(map(number_in, stated(words.MZ)), None)
+    minutes = next(map(number_in, stated(words.RETENTION_TIMES)), None)
+    if mz is None and (pair := _FEATURE.fullmatch(name)):
+        low, high = sorted(map(float, pair.groups()))
+        if low < 50 <= high:  # either order is common, and no run is as long as an ion is heavy
+            mz, minutes = high, low
+    return Column(
+        name,
+        own_unit or (None if key in words.ABOUT_SAMPLES else unit),
+        mz,
+        minutes,
+        tuple(cell for cell in stated(words.DATABASE_IDS) if not is_value(cell)),
+        is_descriptive=key in words.LABELS or key in words.IDS,
+    )
+
+
+def in_rows(header: list[str], body: Sheet, request: Request, unit: str | None = None) -> Table:
+    """A header, perhaps rows about the analytes, then a row for each sample."""
+    labelled = next(iter(words.among(header, {"sampleid"}) or words.among(header, words.IDS)), 0)
+    about: dict[str, list[str]] = {}
+    while body and (label := _annotation(cells := body.row(0), labelled)):
+        about[label] = (cells + [""] * len(header))[: len(header)]
+        body = body.part(1)
+    body = body.fitted(header)
+    id_index = find_id(header, body.row(0) if body else header, request)
+    notes = left_out("the rows", [key for key in about if key not in words.UNITS])
+    ids = column_of(body.records, id_index)
+    stop = len(ids)
+    while stop > 1 and words.key(ids[stop - 1] or body.row(stop - 1)[0]) in words.SUMMARIES:
+        stop -= 1
+    notes += left_out("the summary rows", ids[stop:])
+    if "" in ids[:stop]:
+        place = body.place(ids.index("")).capitalize()
+        raise BadInput(f"{place} has no sample id. Give it one, or delete the row.")
+    columns = [
+        describe(
+            name, {key: row[at] for key, row in about.items() if words.key(row[at]) != key}, unit
+        )
+        for at, name in enumerate(header)
+    ]
+    _refuse_unnamed(header, body, id_index)
+    return Table(
+        body, columns, body.records[:stop], id_index, "table, samples in rows", notes=notes
+    )
+
+
+def _annotation(cells: Sequence[str], labelled: int) -> str | None:
+    """The key of a row that is about the analytes, such as their units, and not about a sample."""
+    label = cells[labelled] if labelled < len(cells) else ""
+    if (key := words.key(label or cells[0])) in words.ABOUT_ANALYTES:
+        return key
+    has_units = any(map(words.is_unit, cells)) and not any(map(number_in, cells))
+    return "unit" if has_units else None
+
+
+def _refuse_unnamed(header: Sequence[str], body: Sheet, id_index: int) -> None:
+    """Numbers under no name mean that the header and the values may be out of step."""
+    unnamed = [at for at, name in enumerate(header) if not name and at not in (0, id_index)]
+    for index, record in enumerate(body.records if unnamed else ()):
+        cells = cells_of(record)
+        if found := [at for at in unnamed if cells[at] and number_in(cells[at]) is not None]:
+            raise BadInput(
+                f"Column {found[0] + 1} has a number in {body.place(index)}, but no name in the "
+                "header. Name the column, or delete it."
+            )
+
+
+def in_columns(
+    sheet: Sheet,
+    sample_ids: Mapping[int, str],
+    rows: Sequence[tuple[Column, Sequence[str]]],
+    format: str,
+    quantity: str | None = None,
+) -> Table:
+    """Each of `rows` becomes a column. `sample_ids` says which of its cells are whose."""
+    if not sample_ids or not rows:
+        missing = "analytes" if sample_ids else "samples"
+        raise BadInput(f"There are no {missing}. The file may have been cut short.")
+    records = [
+        record_of([name, *(cells[at] for _, cells in rows)]) for at, name in sample_ids.items()
+    ]
+    columns = [Column("sample_id"), *(column for column, _ in rows)]
+    return Table(sheet, columns, records, 0, format, quantity)

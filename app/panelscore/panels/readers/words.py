@@ -1,0 +1,124 @@
+"""What people and their software call things in a header."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+
+from panelscore.panels.panel import DETAILS, Role
+
+
+def key(name: str) -> str:
+    """A name without case, spacing or punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name.strip()
+
+
+def _keys(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+def find(header: Sequence[str], *names: str) -> int | None:
+    """Where the header has the first of these names that it has at all."""
+    keys = [key(cell) for cell in header]
+    return next((keys.index(wanted) for wanted in map(key, names) if wanted in keys), None)
+
+
+def among(header: Sequence[str], keys: Collection[str]) -> list[int]:
+    return [index for index, cell in enumerate(header) if key(cell) in keys]
+
+
+_ID_OWNERS = _keys(
+    "sample specimen patient subject case participant aliquot injection probe proben muestra "
+    "échantillon echantillon"
+)
+_ID_ENDINGS = ("", "s", "id", "ids", "name", "no", "nr", "number", "nummer", "code", "barcode")
+IDS = (
+    {owner + ending for owner in _ID_OWNERS for ending in _ID_ENDINGS}
+    | _keys("id identifier sampleidentification sampleidentifier labid labno accessionnumber")
+) - {"subjectid", "case", "cases", "injection", "injectionnumber"}
+# These name the sample only where nothing above does.
+WEAK_IDS = _keys(
+    "subjectid orderid name number no nr barcode accession filename file datafile replicate "
+    "replicatename case injection"
+)
+DETAIL_NAMES = {key(name): name for name in DETAILS}
+BATCHES = _keys("batch batchno batchnumber batchname")
+SAMPLE_TYPES = _keys("sampletype type filetype probentyp")
+LABELS = _keys("label class group groups factors") | BATCHES | _keys("sampletype injectionorder")
+ABOUT_SAMPLES = IDS | LABELS | set(DETAIL_NAMES) | _keys("age sex gender bmi diagnosis outcome")
+
+_ANALYTES = _keys(
+    "analyte analyt compound metabolite metabolit component molecule marker biomarker feature "
+    "variable parameter test assay lipid substance substanz biochemical protein"
+)
+ANALYTES = {word + ending for word in _ANALYTES for ending in ("", "s", "name", "id")}
+AREAS = ("area", "peak area", "total area", "fläche", "intensity", "abundance", "response")
+CONCENTRATIONS = ("concentration", "conc", "konzentration", "konz", "amount")
+VALUES = ("value", "values", "result", "measurement", "level", "wert", "messwert", "ergebnis")
+STATUSES = ("flag", "status", "qualifier")
+
+UNITS = _keys("unit units einheit unité unidad uom")
+MZ = _keys("mz mzmed rowmz averagemz masstocharge precursormz")
+RETENTION_TIMES = _keys("rt rtmin retentiontime retentiontimemin rettime")
+DATABASE_IDS = _keys(
+    "hmdb hmdbid hmdbaccessionnumber kegg keggid keggcompoundid chebi chebiid inchikey cas "
+    "casregistry loinc databaseidentifier"
+)
+ABOUT_ANALYTES = (
+    UNITS
+    | MZ
+    | RETENTION_TIMES
+    | DATABASE_IDS
+    | _keys(
+        "lod loq lloq uloq class group subgroup success formula mass molarmass molecularweight mw "
+        "adduct smiles pubchem pubchemid pubchemcompound pathway superpathway subpathway "
+        "referencerange description comment comments ri ccs charge"
+    )
+)
+SUMMARIES = _keys(
+    "mean average avg median sd stdev stddev std sem cv rsd min max minimum maximum sum total "
+    "totals grandtotal count mittelwert summe gesamt"
+) - {"std"}  # a standard, as often as a deviation
+
+_ROLES = (
+    (Role.BLANK, r"(double|matrix|solvent|process)?blank\w*|solvent|zerosample|proc|blk"),
+    (Role.STANDARD, r"standard\w*|std|a?cal|calibrat\w+|[lmh]qc|qclevel\d|qualitycontrol"),
+    (Role.POOL, r"s?qc|pool(ed)?(qc)?|qcpool"),
+)
+
+
+def role_of(sample_type: str) -> str:
+    """The role that a sample type states. 'Sample' states none: software writes it by default."""
+    word = key(sample_type)
+    return next((role.value for role, words in _ROLES if re.fullmatch(words, word)), "")
+
+
+_UNIT = (
+    r"(?:[fpnuµμm]M|(?i:[fpnuµμmk]?(?:mol|g|I?U|Eq|kat) ?/ ?(?:[nuµμmd]?l|[mk]?g|m?mol)"
+    r"(?: creatinine)?)|a\.u\.|cps)"
+)
+_IN_HEADER = re.compile(
+    rf"(.*?\S)(?:\s*[\[(]\s*(?:in )?({_UNIT})\s*[\])]|\s*\[(%|pp[mb])\]|(?:,? |,|_| / | in )({_UNIT}))"
+)
+_IN_TITLE = re.compile(rf"(?:[\[(:]\s*|\bin |(?i:units?) )({_UNIT})(?![\w/])")
+
+
+def is_unit(cell: str) -> bool:
+    return bool(re.fullmatch(rf"{_UNIT}|%|pp[mb]", bare_unit(cell)))
+
+
+def bare_unit(cell: str) -> str:
+    return cell[1:-1].strip() if cell[:1] + cell[-1:] in ("[]", "()") else cell
+
+
+def split_unit(name: str) -> tuple[str, str | None]:
+    """'Alanine [µM]' as a name and a unit. Brackets that hold no unit stay in the name."""
+    name = re.sub(r"\s*\n\s*", " ", name)
+    found = _IN_HEADER.fullmatch(name) if len(name) < 500 else None
+    return (found[1], found[2] or found[3] or found[4]) if found else (name, None)
+
+
+def unit_in_title(title: str) -> str | None:
+    """The unit of a title such as 'Concentrations (µM)'."""
+    units = set(_IN_TITLE.findall(title))
+    about_values = re.search(r"(?i)[ck]on[cz]|values|results|units?\b|einheit", title)
+    return units.pop() if about_values and len(units) == 1 else None
