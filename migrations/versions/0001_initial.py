@@ -114,6 +114,131 @@ def upgrade():
         batch_op.create_index(batch_op.f("ix_password_attempts_at"), ["at"], unique=False)
 
     op.create_table(
+        "result_changes",
+        sa.Column(
+            "id",
+            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+            autoincrement=False,
+            nullable=False,
+        ),
+        sa.Column(
+            "decision_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
+        ),
+        sa.Column(
+            "result_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
+        ),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_result_changes")),
+    )
+    with op.batch_alter_table("result_changes", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_result_changes_decision_id"), ["decision_id"], unique=False
+        )
+        batch_op.create_index(
+            batch_op.f("ix_result_changes_result_id_id"), ["result_id", "id"], unique=False
+        )
+        batch_op.create_index(
+            batch_op.f("ix_result_changes_state_result_id"), ["state", "result_id"], unique=False
+        )
+
+    op.create_table(
+        "result_decisions",
+        sa.Column(
+            "id",
+            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+            autoincrement=False,
+            nullable=False,
+        ),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("actor_name", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("salt", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_result_decisions")),
+    )
+    op.create_table(
+        "results",
+        sa.Column(
+            "id",
+            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+            autoincrement=False,
+            nullable=False,
+        ),
+        sa.Column(
+            "submission_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
+        ),
+        sa.Column("practice", sa.Boolean(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column(
+            "sample_id",
+            sa.Text().with_variant(sa.Text(collation="C"), "postgresql"),
+            nullable=False,
+        ),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("score", sa.Double(), nullable=True),
+        sa.Column("call", sa.Text(), nullable=True),
+        sa.Column("confidence", sa.Double(), nullable=True),
+        sa.Column("probability", sa.Double(), nullable=True),
+        sa.Column("qc", sa.Text(), nullable=True),
+        sa.Column(
+            "supersedes", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True
+        ),
+        sa.Column("rerun_of", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
+        sa.Column("salt", sa.BigInteger(), nullable=True),
+        sa.Column(
+            "subject_id",
+            sa.Text().with_variant(sa.Text(collation="C"), "postgresql"),
+            nullable=True,
+        ),
+        sa.Column(
+            "order_id", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=True
+        ),
+        sa.Column("specimen_type", sa.Text(), nullable=True),
+        sa.Column("collected_at", sa.Text(), nullable=True),
+        sa.Column("role", sa.Text(), nullable=True),
+        sa.Column("well", sa.Text(), nullable=True),
+        sa.Column(
+            "batch_id", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=True
+        ),
+        sa.Column("flags", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_results")),
+    )
+    with op.batch_alter_table("results", schema=None) as batch_op:
+        batch_op.create_index(
+            "ix_results_batch_id",
+            ["batch_id", "status"],
+            unique=False,
+            sqlite_where=sa.text("batch_id IS NOT NULL"),
+            postgresql_where=sa.text("batch_id IS NOT NULL"),
+        )
+        batch_op.create_index(
+            "ix_results_order_id",
+            ["order_id"],
+            unique=False,
+            sqlite_where=sa.text("order_id IS NOT NULL"),
+            postgresql_where=sa.text("order_id IS NOT NULL"),
+        )
+        batch_op.create_index(
+            batch_op.f("ix_results_sample_id_model_practice_id"),
+            ["sample_id", "model", "practice", "id"],
+            unique=False,
+        )
+        batch_op.create_index(
+            "ix_results_subject_id",
+            ["subject_id"],
+            unique=False,
+            sqlite_where=sa.text("subject_id IS NOT NULL"),
+            postgresql_where=sa.text("subject_id IS NOT NULL"),
+        )
+        batch_op.create_index(
+            "ix_results_supersedes",
+            ["supersedes"],
+            unique=False,
+            sqlite_where=sa.text("supersedes IS NOT NULL"),
+            postgresql_where=sa.text("supersedes IS NOT NULL"),
+        )
+
+    op.create_table(
         "users",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("username", sa.Text(), nullable=False),
@@ -125,6 +250,17 @@ def upgrade():
         sa.Column("signed_in_at", sa.DateTime(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_users")),
         sa.UniqueConstraint("username", name=op.f("uq_users_username")),
+    )
+    op.create_table(
+        "waiting_uploads",
+        sa.Column("token", sa.Text(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("token", "position", name=op.f("pk_waiting_uploads")),
     )
     op.create_table(
         "links",
@@ -208,3 +344,127 @@ def upgrade():
         batch_op.create_index(
             batch_op.f("ix_model_validations_version_id"), ["version_id"], unique=False
         )
+
+    op.create_table(
+        "submissions",
+        sa.Column(
+            "id",
+            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+            autoincrement=False,
+            nullable=False,
+        ),
+        sa.Column("received_at", sa.DateTime(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("owner_name", sa.Text(), nullable=False),
+        sa.Column("entered_by", sa.Text(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("model_sha256", sa.Text(), nullable=False),
+        sa.Column(
+            "version_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
+        ),
+        sa.Column(
+            "settings_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
+        ),
+        sa.Column("threshold", sa.Double(), nullable=True),
+        sa.Column("prevalence", sa.Double(), nullable=True),
+        sa.Column("practice", sa.Boolean(), nullable=False),
+        sa.Column("revises", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
+        sa.Column(
+            "first_result", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
+        ),
+        sa.Column("samples", sa.Integer(), nullable=False),
+        sa.Column("scored", sa.Integer(), nullable=False),
+        sa.Column("positive", sa.Integer(), nullable=False),
+        sa.Column("no_result", sa.Integer(), nullable=False),
+        sa.Column("controls", sa.Integer(), nullable=False),
+        sa.Column("echoed", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=True),
+        sa.Column("files_sha256", sa.Text(), nullable=True),
+        sa.Column("request_sha256", sa.Text(), nullable=True),
+        sa.Column("retry_key", sa.Text(), nullable=True),
+        sa.Column("waiting", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["settings_id"], ["model_settings.id"], name=op.f("fk_submissions_settings_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["model_versions.id"], name=op.f("fk_submissions_version_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_submissions")),
+    )
+    with op.batch_alter_table("submissions", schema=None) as batch_op:
+        batch_op.create_index(
+            "ix_submissions_controls",
+            ["model", "id"],
+            unique=False,
+            sqlite_where=sa.text("controls > 0"),
+            postgresql_where=sa.text("controls > 0"),
+        )
+        batch_op.create_index(
+            "ix_submissions_files_sha256",
+            ["files_sha256"],
+            unique=False,
+            sqlite_where=sa.text("files_sha256 IS NOT NULL"),
+            postgresql_where=sa.text("files_sha256 IS NOT NULL"),
+        )
+        batch_op.create_index(
+            "ix_submissions_label",
+            ["id", "label"],
+            unique=False,
+            sqlite_where=sa.text("label IS NOT NULL"),
+            postgresql_where=sa.text("label IS NOT NULL"),
+        )
+        batch_op.create_index(batch_op.f("ix_submissions_model_id"), ["model", "id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_submissions_owner_id"), ["owner", "id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_submissions_received_at"), ["received_at"], unique=False
+        )
+        batch_op.create_index(
+            "ix_submissions_retry_key",
+            ["retry_key"],
+            unique=True,
+            sqlite_where=sa.text("retry_key IS NOT NULL"),
+            postgresql_where=sa.text("retry_key IS NOT NULL"),
+        )
+        batch_op.create_index(
+            "ix_submissions_revises",
+            ["revises"],
+            unique=False,
+            sqlite_where=sa.text("revises IS NOT NULL"),
+            postgresql_where=sa.text("revises IS NOT NULL"),
+        )
+        batch_op.create_index(
+            "ix_submissions_waiting",
+            ["id"],
+            unique=False,
+            sqlite_where=sa.text("waiting > 0"),
+            postgresql_where=sa.text("waiting > 0"),
+        )
+
+    op.create_table(
+        "submission_files",
+        sa.Column(
+            "submission_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
+        ),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["submission_id"], ["submissions.id"], name=op.f("fk_submission_files_submission_id")
+        ),
+        sa.PrimaryKeyConstraint("submission_id", "position", name=op.f("pk_submission_files")),
+    )
+    op.create_table(
+        "submission_inputs",
+        sa.Column(
+            "submission_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
+        ),
+        sa.Column("salt", sa.LargeBinary(), nullable=False),
+        sa.Column("record", sa.Text(), nullable=False),
+        sa.Column("seals", sa.LargeBinary(), nullable=False),
+        sa.Column("panel", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["submission_id"], ["submissions.id"], name=op.f("fk_submission_inputs_submission_id")
+        ),
+        sa.PrimaryKeyConstraint("submission_id", name=op.f("pk_submission_inputs")),
+    )
