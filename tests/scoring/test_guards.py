@@ -105,7 +105,7 @@ def test_a_file_with_one_analyte_in_the_wrong_unit_is_refused_until_confirmed():
         score(panel, MODEL)
     assert [question.key for question in refusal.value.questions] == ["Serine"]
     confirmed = score(panel, MODEL, choices=Choices(confirmed=["Serine"])).rows()
-    assert reasons(confirmed[0]) == [("extreme_value", "Serine")]
+    assert ("extreme_value", "Serine") in reasons(confirmed[0])
 
 
 def test_another_specimen_type_gives_no_result():
@@ -117,7 +117,7 @@ def test_another_specimen_type_gives_no_result():
 def test_rows_that_share_an_id_are_each_scored_and_flagged():
     first, second = score(make_panel([CASE, [50, *CASE[1:]]], ids=["7", "7"]), MODEL).rows()
     assert (first["call"], second["call"]) == ("positive", "negative")
-    assert reasons(first) == reasons(second) == [("repeated_id", None)]
+    assert reasons(first) == reasons(second) == [("qc_duplicate", "Alanine"), ("repeated_id", None)]
 
 
 @given(st.integers(0, 2**32 - 1))

@@ -1,3 +1,104 @@
+"""`panelscore qc`: batch checks without a model."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from panelscore.cli import options
+from panelscore.cli.output import print_json, warn
+from panelscore.errors import BadInput, listed
+
+if TYPE_CHECKING:
+    from panelscore.panels.qc.report import BatchReport
+
 commands = typer.Typer()
+
+_NOTABLE_CV = 0.15  # the usual limit for a quantitative assay
+
+Exclude = Annotated[
+    list[str] | None, typer.Option(metavar="ID", help="Leave out an injection. Repeatable.")
+]
+Roles = Annotated[
+    list[str] | None,
+    typer.Option("--role", metavar="ID=ROLE", help="sample, blank, pool or standard. Repeatable."),
+]
+Limits = Annotated[
+    Path | None, typer.Option(metavar="FILE.toml", help="The lab's limits and control targets.")
+]
+
+
+@commands.command()
+def qc(
+    files: options.Files,
+    exclude: Exclude = None,
+    role: Roles = None,
+    limits: Limits = None,
+    id_column: options.Id = None,
+    sheet: options.Sheet = None,
+    layout: options.Layout = None,
+    decimal: options.Decimal = None,
+    quantity: options.Quantity = None,
+    as_json: options.Json = False,
+) -> None:
+    """Check each batch's pools, blanks, standards and repeat injections."""
+    from panelscore.panels.choices import Choices
+    from panelscore.panels.qc.limits import QcLimits
+    from panelscore.panels.qc.review import review_all
+    from panelscore.panels.qc.run import run_of
+    from panelscore.validation import checked, parse_toml
+
+    given = {
+        "id_column": id_column,
+        "sheet": sheet,
+        "layout": layout,
+        "decimal": decimal,
+        "quantity": quantity,
+        "roles": options.pairs(role, "--role"),
+        "excluded": dict.fromkeys(exclude or (), "on the command line"),
+    }
+    choices = checked(Choices, given)
+    in_force = checked(QcLimits, parse_toml(limits.read_bytes(), limits.name) if limits else {})
+    run = run_of(options.read_paths(files, choices), choices)
+    known = {*run.panel.sample_ids}
+    if unknown := (choices.roles.keys() - known) | (
+        choices.excluded.keys() - known - {*run.labels}
+    ):
+        raise BadInput(f"No injection is named {listed(sorted(unknown))}.")
+    for note in run.panel.notes:
+        warn(note)
+    reports = review_all(run, in_force)
+    if as_json:
+        print_json({"batches": [_document(report) for report in reports]})
+    else:
+        text = "\n".join(line for report in reports for line in _lines(report))
+        sys.stdout.write(f"{text}\n")
+
+
+def _notable(report: "BatchReport") -> int:
+    return sum(cv > _NOTABLE_CV for cv in report.pool_cv.values())
+
+
+def _document(report: "BatchReport") -> dict[str, object]:
+    fields = report.model_dump(mode="json", exclude={"accepted", "pool_factors"})
+    return {**fields, "pool_cv_over_15_percent": _notable(report)}
+
+
+def _lines(report: "BatchReport") -> Iterator[str]:
+    counts = (f"{n} {role}{'s' * (n != 1)}" for role, n in report.counts.items() if n)
+    yield f"{report.title}: QC {report.status} ({', '.join(counts)})"
+    if report.median_pool_cv is not None:
+        yield (
+            f"  Median pool CV {report.median_pool_cv:.1%}; {_notable(report)} of "
+            f"{len(report.pool_cv)} analytes over {_NOTABLE_CV:.0%}"
+        )
+    elif report.status == "incomplete":
+        yield "  The pool CV needs at least two pools."
+    elif report.status == "not run":
+        yield "  No blank, pool or standard was recognised. Name them with --role ID=ROLE."
+    if report.excluded:
+        yield f"  Excluded: {listed(report.excluded)}"
+    for finding in report.findings:
+        yield f"  {'FAILS' if finding.fails else 'Flag '}  {finding.message}"

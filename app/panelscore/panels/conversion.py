@@ -23,6 +23,15 @@ def quantity_of(analytes: Sequence[Analyte]) -> Quantity | None:
     return "area" if areas.pop() else "concentration"
 
 
+def require_quantity(given: str | None, wanted: str | None) -> None:
+    if given and wanted and given != wanted:
+        raise BadInput(
+            f"The input holds {given}s, but the model was trained on {wanted}s, and the two do "
+            f"not convert. Export {wanted}s.",
+            code="wrong_quantity",
+        )
+
+
 def conversion_factors(
     columns: Sequence[Column],
     analytes: Sequence[Analyte],

@@ -21,11 +21,12 @@ _STATED = {
     "qualitycontrol": Role.POOL,
 }
 _LEVELS = {"low", "mid", "med", "medium", "high", "level", "lloq", "uloq"}
-_QUALIFIERS = _LEVELS | set(
+_QUALIFIERS = (
     "batch plate run inj injection rep dup pos neg start end pre post sample mix solvent process "
     "procedural extraction reagent method matrix double inst instrument system water serum plasma "
-    "urine quant srm".split()
+    "urine quant srm"
 )
+_QUALIFIER_WORDS = frozenset(_QUALIFIERS.split())
 _HINTS = ("bl", "qc", "pool", "cal", "st", "ltr")  # each control word holds one of these
 _TOKEN = re.compile(r"[A-Z]?QC|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]")
 _EXTENSION = re.compile(r"\.(d|raw|wiff2?|mzx?ml|lcd|qgd|cdf|cnx)$", re.IGNORECASE)
@@ -97,7 +98,7 @@ def role_named(name: str) -> Role | None:
     roles = {_ROLE_BY_WORD[tokens[at]] for at in places}
     role = next(role for role in (Role.BLANK, Role.STANDARD, Role.POOL) if role in roles)
     for at, token in enumerate(tokens):
-        if at in places or token in _QUALIFIERS:
+        if at in places or token in _LEVELS or token in _QUALIFIER_WORDS:
             continue
         if role is Role.BLANK and spelt[at].isupper() and len(token) <= 3 and " " not in name:
             continue  # a solvent or a sorbent, as in ACN_blank

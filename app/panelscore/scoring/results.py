@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from panelscore.panels.matching import Match
+from panelscore.panels.panel import DETAILS, Panel, Role
+from panelscore.panels.qc.report import BatchReport
 from panelscore.scoring.bundle import Model
 from panelscore.scoring.decisions import RiskGroups
 from panelscore.scoring.findings import Flag
@@ -28,6 +30,9 @@ class Results:
     probabilities: Sequence[float | None]
     flags: Mapping[int, Sequence[Flag]]  # only rows that have some
     qc: Sequence[str]
+    roles: Mapping[int, Role]  # only rows that are controls
+    batches: Sequence[BatchReport]  # only those with a control, an exclusion or a finding
+    controls: Panel | None  # what later submissions of the same batches may share
 
     @property
     def sample_ids(self) -> Sequence[str]:
@@ -55,8 +60,10 @@ class Results:
         for row, flags in self.flags.items():
             rows[row]["flags"] = [flag._asdict() for flag in flags]
         for name, cells in self.match.panel.details.items():
-            for result, cell in zip(rows, cells, strict=True):
+            for result, cell in zip(rows, cells, strict=True) if name in DETAILS else ():
                 result[name] = cell or None
+        for row, role in self.roles.items():
+            rows[row]["role"] = rows[row].get("role") or role.value
         return rows
 
 

@@ -1,12 +1,14 @@
 """The one scoring path: a pure function of a Panel, a Model and the lab's settings."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from panelscore.basics import Bools, Floats, Ints
 from panelscore.panels.choices import NO_CHOICES, Choices
+from panelscore.panels.conversion import require_quantity
 from panelscore.panels.matching import match
 from panelscore.panels.panel import Mark, Panel
 from panelscore.scoring import guards
@@ -17,7 +19,7 @@ from panelscore.scoring.doubts import check_doubts
 from panelscore.scoring.findings import Findings, Flag
 from panelscore.scoring.preprocessing import mark_zeros
 from panelscore.scoring.results import Results
-from panelscore.scoring.settings import DEFAULT_SETTINGS, LabSettings
+from panelscore.scoring.settings import DEFAULT_SETTINGS, LabSettings, choices_in_force
 
 _BORDERLINE = Flag("borderline", "The score is close to the threshold.")
 _NOT_FINITE = Flag("impossible_value", "These values give no finite score.")
@@ -28,11 +30,16 @@ def score(
     model: Model,
     settings: LabSettings = DEFAULT_SETTINGS,
     choices: Choices = NO_CHOICES,
-    controls: Panel | None = None,
+    controls: Sequence[Panel] = (),
 ) -> Results:
-    matched = match(panel, model.manifest.analytes, choices)
+    """`controls` are the `Results.controls` of earlier submissions, oldest first."""
+    analytes = model.manifest.analytes
+    require_quantity(panel.quantity, model.manifest.quantity)
+    matched = match(panel, analytes, choices_in_force(settings, choices, analytes))
     findings = Findings(len(panel))
-    is_control, qc = review_batches(matched.panel, choices, findings)
+    quality = review_batches(panel, matched.panel, model, settings.qc, choices, controls, findings)
+    if quality.panel is not matched.panel:
+        matched = replace(matched, panel=quality.panel)
     decision = decision_in_force(model, settings)
     scores, calls = _guarded_scores(matched.panel, model, decision, choices, findings)
 
@@ -50,21 +57,24 @@ def score(
             probabilities = calibration.probability(scores, prevalence)
 
     scored = findings.scorable
+    statuses = ["scored" if has_score else "no_result" for has_score in scored.tolist()]
+    for row in quality.roles:
+        statuses[row] = "control"
     return Results(
         model=model,
         match=matched,
         threshold=threshold,
         prevalence=prevalence,
-        statuses=[
-            "scored" if has_score else "control" if control else "no_result"
-            for has_score, control in zip(scored.tolist(), is_control.tolist(), strict=True)
-        ],
+        statuses=statuses,
         scores=_where(scored, scores),
         calls=_where(scored, np.array(decision.calls, dtype=object)[calls]),
         confidences=_where(scored, confidences),
         probabilities=_where(scored, probabilities),
         flags=dict(findings.flags),
-        qc=qc,
+        qc=quality.statuses,
+        roles=quality.roles,
+        batches=quality.batches,
+        controls=quality.controls,
     )
 
 

@@ -1,8 +1,14 @@
 """One immutable revision of a lab's settings for a model."""
 
+from collections.abc import Sequence
+
 from pydantic import Field
 
 from panelscore.basics import Record
+from panelscore.panels.analytes import Analyte
+from panelscore.panels.choices import Choices
+from panelscore.panels.names import fold
+from panelscore.panels.qc.limits import DEFAULT_LIMITS, QcLimits
 
 
 class LabSettings(Record):
@@ -10,6 +16,43 @@ class LabSettings(Record):
     prevalence: float | None = Field(default=None, gt=0, lt=1)  # the training cohort's, until set
     mapping: dict[str, str] = {}  # column -> analyte
     units: dict[str, str] = {}
+    qc: QcLimits = DEFAULT_LIMITS
 
 
 DEFAULT_SETTINGS = LabSettings()
+
+
+def choices_in_force(
+    settings: LabSettings, choices: Choices, analytes: Sequence[Analyte]
+) -> Choices:
+    """One input's choices, and the saved mapping and units wherever those leave something open."""
+    if not (settings.mapping or settings.units):
+        return choices
+    # A model's versions share their settings, so a saved analyte may not be one of these.
+    wanted = {analyte.name for analyte in analytes} | {""}
+    if not wanted.issuperset(settings.mapping.values()) or choices.mapping:
+        is_open = set(map(fold, wanted)) - (set(map(fold, choices.mapping.values())) - {""})
+        mapping = {name: to for name, to in settings.mapping.items() if fold(to) in is_open}
+    else:
+        mapping = settings.mapping
+    units = settings.units
+    if choices.units:
+        units = _units_left_open(settings, choices, analytes)
+    return choices.model_copy(
+        update={"mapping": mapping | choices.mapping, "units": units | choices.units}
+    )
+
+
+def _units_left_open(
+    settings: LabSettings, choices: Choices, analytes: Sequence[Analyte]
+) -> dict[str, str]:
+    """A unit given now beats a saved one, whether either names the column or its analyte."""
+    analyte_of = {fold(name): fold(to) for name, to in (settings.mapping | choices.mapping).items()}
+    given = {analyte_of.get(fold(name), fold(name)) for name in choices.units}
+    if "*" in given:
+        given |= {fold(analyte.name) for analyte in analytes if analyte.is_measured}
+    return {
+        name: unit
+        for name, unit in settings.units.items()
+        if analyte_of.get(fold(name), fold(name)) not in given
+    }

@@ -51,10 +51,10 @@ class QcLimits(Record):
     shifted_medians: PositiveFloat = Field(
         default=1.5,
         title="Shifted medians",
-        description="The most that the typical analyte's median may move from the model's, in fold.",
+        description="The fold change from the model's median that counts as a shift.",
     )
     failing: tuple[Rule, ...] = ("median_pool_cv",)  # the other rules only flag
-    # A control's name, or the start of it -> analyte -> its expected value, or ratio to its standard
+    # A control's name, or its start -> analyte -> expected value (or area over standard)
     targets: dict[str, dict[str, PositiveFloat]] = {}
 
 

@@ -1,0 +1,71 @@
+"""Rules on blanks, standards and the internal standards of every injection."""
+
+import numpy as np
+
+from panelscore.panels.names import fold
+from panelscore.panels.panel import Role
+from panelscore.panels.qc.arithmetic import divide, mean, median, thinned
+from panelscore.panels.qc.findings import Measure, about_analytes, about_injections, percent
+from panelscore.panels.qc.limits import QcLimits
+from panelscore.panels.qc.report import Finding
+from panelscore.panels.qc.run import Batch
+
+_FEWEST_FOR_USUAL = 3
+
+
+def times_blank(batch: Batch, limits: QcLimits) -> Measure:
+    """In plain areas, because a solvent blank holds no internal standard."""
+    blank = mean(batch.run.areas(batch.having(Role.BLANK)))
+    times = divide(median(batch.run.areas(thinned(batch.samples))), np.where(blank > 0, blank, 0))
+    axis = "Median sample, times the blank"
+    return Measure("Blank", axis, batch.run.names, times, limits.blank, True, is_share=False)
+
+
+def check_blanks(batch: Batch, limits: QcLimits) -> list[Finding]:
+    if not len(batch.having(Role.BLANK)):
+        return []
+    what = f"Samples are under {limits.blank:g} times the blank"
+    return about_analytes("blank", what, times_blank(batch, limits))
+
+
+def check_standards(batch: Batch, limits: QcLimits) -> list[Finding]:
+    """Each control for which the lab has set targets, against them."""
+    run, findings = batch.run, []
+    targets = {fold(name): values for name, values in limits.targets.items()}
+    for row in np.concatenate([batch.having(Role.STANDARD), batch.pools]) if targets else ():
+        name = fold(run.panel.sample_ids[row])
+        # Cal1 is the start of Cal1_b, but not of Cal10.
+        starts = [key for key in targets if name.startswith(key) and not _runs_on(name, len(key))]
+        if not starts:
+            continue
+        wanted = {fold(key): value for key, value in targets[max(starts, key=len)].items()}
+        expected = np.array([wanted.get(fold(analyte), np.nan) for analyte in run.names])
+        found = np.nan_to_num(run.ratios(np.array([row]))[0])
+        label, distances = run.labels[row], np.abs(divide(found, expected) - 1)
+        measure = Measure(label, "Distance from target", run.names, distances, limits.standard)
+        what = f"'{label}' is over {percent(limits.standard)} from its target"
+        findings += about_analytes("standard", what, measure, [label])
+    return findings
+
+
+def check_internal_standards(batch: Batch, limits: QcLimits) -> list[Finding]:
+    run, rows = batch.run, np.union1d(batch.samples, batch.pools)
+    if run.panel.standards is None or len(rows) < _FEWEST_FOR_USUAL:
+        return []
+    columns = run.columns[run.has_standard]
+    if run.panel.standards.strides[1] == 0:  # one standard serves every analyte
+        columns = columns[:1]
+    areas = np.nan_to_num(run.panel.standards[np.ix_(rows, columns)])
+    shares = median(divide(areas, median(areas[thinned(np.arange(len(rows)))])).T)
+    least = limits.internal_standard
+    if not (shares < least).any():
+        return []
+    labels = [run.labels[row] for row in rows]
+    measure = Measure("Internal standards", "Share of usual", labels, shares, least, is_least=True)
+    what = f"Internal standards are under {percent(least)} of usual"
+    return about_injections("internal_standard", what, measure)
+
+
+def _runs_on(name: str, end: int) -> bool:
+    pair = name[end - 1 : end + 1]
+    return len(pair) == 2 and (pair.isdigit() or pair.isalpha())

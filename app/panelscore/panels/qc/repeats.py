@@ -1,0 +1,54 @@
+"""Samples that were injected more than once."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from panelscore.basics import Ints
+from panelscore.panels.panel import Panel
+from panelscore.panels.qc.arithmetic import divide
+from panelscore.panels.qc.findings import Measure, about_analytes, percent
+from panelscore.panels.qc.limits import QcLimits
+from panelscore.panels.qc.report import Finding
+from panelscore.panels.qc.run import Batch
+
+_SUFFIX = re.compile(r"[ _.-]\(?(dup|duplicate|rep|repeat|replicate|reinj|inj)[ _-]?\d?\)?$", re.I)
+_HINTS = ("dup", "rep", "inj")
+_LARGEST_PEAKS = 100
+_MOST_FINDINGS = 20
+
+
+def repeats_among(panel: Panel, rows: Ints) -> list[list[int]]:
+    """Rows that are one sample: they share an id, or all of it but an ending like _dup."""
+    names: Sequence[str] = panel.sample_ids
+    if len(rows) < len(names):
+        names = [names[row] for row in rows.tolist()]
+    everything = "\n".join(names).lower()
+    if any(hint in everything for hint in _HINTS):
+        names = [_SUFFIX.sub("", name) for name in names]
+    if len(set(names)) == len(names):
+        return []
+    groups: dict[str, list[int]] = {}
+    for row, name in zip(rows.tolist(), names, strict=True):
+        groups.setdefault(name, []).append(row)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def check_repeats(batch: Batch, limits: QcLimits) -> list[Finding]:
+    run = batch.run
+    findings: list[Finding] = []
+    for first, *others in repeats_among(run.panel, batch.samples):
+        largest = np.argsort(-run.areas(np.array([first]))[0], kind="stable")[:_LARGEST_PEAKS]
+        ratios = run.ratios(np.array([first, *others]))[:, largest]
+        distances = np.abs(divide(ratios[1:], ratios[0]) - 1)
+        names = [run.names[at] for at in largest]
+        for at in np.flatnonzero((distances > limits.duplicate).any(axis=1)):
+            pair = run.labels[first], run.labels[others[at]]
+            axis = "Distance from the first injection"
+            measure = Measure(pair[1], axis, names, distances[at], limits.duplicate)
+            what = f"'{pair[1]}' is over {percent(limits.duplicate)} from '{pair[0]}'"
+            findings += about_analytes("duplicate", what, measure, pair)
+            if len(findings) == _MOST_FINDINGS:
+                return findings
+    return findings

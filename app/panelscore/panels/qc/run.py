@@ -1,0 +1,151 @@
+"""A run of injections, sorted into batches and roles."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from panelscore.basics import Bools, Floats, Ints
+from panelscore.panels.choices import NO_CHOICES, Choices
+from panelscore.panels.panel import Mark, Panel, Role
+from panelscore.panels.qc.arithmetic import divide, mean
+from panelscore.panels.roles import controls_of
+
+_LARGEST = 1e30  # beyond this a value is no measurement, and its square may overflow
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """Rows are in the order of injection. Only `columns`, the abundances, are checked."""
+
+    panel: Panel
+    columns: Ints
+    controls: Mapping[int, Role]
+    excluded: Mapping[str, str]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [self.panel.columns[column].name for column in self.columns]
+
+    @cached_property
+    def labels(self) -> Sequence[str]:
+        """Each injection's id, numbered where several share one."""
+        counts, seen = Counter(self.panel.sample_ids), Counter[str]()
+        labels = []
+        for name in self.panel.sample_ids:
+            seen[name] += 1
+            labels.append(name if counts[name] == 1 else f"{name} #{seen[name]}")
+        return labels
+
+    @cached_property
+    def reasons(self) -> dict[int, str]:
+        """The excluded rows, each with the reviewer's reason."""
+        if not self.excluded:
+            return {}
+        names = enumerate(zip(self.panel.sample_ids, self.labels, strict=True))
+        return {
+            row: self.excluded[name]
+            for row, both in names
+            for name in both
+            if name in self.excluded
+        }
+
+    @cached_property
+    def batches(self) -> list["Batch"]:
+        names = self.panel.details.get("batch_id")
+        if not names:
+            return [Batch(self, "", np.arange(len(self.panel)))]
+        # Controls are often left unlabelled. With one batch, it is clear whose they are.
+        named = set(names) - {""}
+        only = named.pop() if len(named) == 1 else ""
+        rows: dict[str, list[int]] = {}
+        for row, name in enumerate(names):
+            rows.setdefault(name or (only if row in self.controls else ""), []).append(row)
+        return [Batch(self, name, np.array(found)) for name, found in rows.items()]
+
+    @cached_property
+    def _roles(self) -> Ints:
+        codes = np.zeros(len(self.panel), dtype=np.int64)
+        codes[list(self.controls)] = [list(Role).index(role) for role in self.controls.values()]
+        codes[list(self.reasons)] = -1
+        return codes
+
+    def having(self, role: Role, rows: Ints) -> Ints:
+        """Those of `rows` with this role that are not excluded."""
+        return rows[self._roles[rows] == list(Role).index(role)]
+
+    def areas(self, rows: Ints) -> Floats:
+        """The values as measured. Below detection counts as zero, or a lost peak would not show."""
+        cells = np.ix_(rows, self.columns)
+        values, marks = self.panel.values[cells], self.panel.marks[cells]
+        values[(marks == Mark.INVALID) | (np.abs(values) > _LARGEST)] = np.nan
+        values[marks == Mark.BELOW_DETECTION] = 0
+        return values
+
+    def ratios(self, rows: Ints) -> Floats:
+        """Areas over their internal standards, where they have one."""
+        areas, standards = self.areas(rows), self.panel.standards
+        if standards is None or self.panel.quantity == "concentration":
+            return areas
+        ratios = divide(areas, standards[np.ix_(rows, self.columns)]).clip(-_LARGEST, _LARGEST)
+        return np.where(self.has_standard, ratios, areas)
+
+    @cached_property
+    def has_standard(self) -> Bools:
+        if self.panel.standards is None:
+            return np.zeros(len(self.columns), dtype=bool)
+        return (self.panel.standards > 0).any(axis=0)[self.columns]
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    run: Run
+    name: str
+    rows: Ints
+
+    def having(self, role: Role) -> Ints:
+        return self.run.having(role, self.rows)
+
+    @cached_property
+    def samples(self) -> Ints:
+        return self.having(Role.SAMPLE)
+
+    @cached_property
+    def pools(self) -> Ints:
+        return self.having(Role.POOL)
+
+
+def run_of(panel: Panel, choices: Choices = NO_CHOICES) -> Run:
+    """A run for which no model says what the analytes are: every column of amounts is checked."""
+    has_numbers = (panel.marks == Mark.MEASURED).sum(axis=0) > (panel.marks == Mark.TEXT).sum(
+        axis=0
+    )
+    columns = [
+        at
+        for at, column in enumerate(panel.columns)
+        if has_numbers[at] and not (column.is_descriptive or column.is_internal_standard)
+    ]
+    return Run(
+        with_standards(panel, panel),
+        np.array(columns, dtype=np.int64),
+        controls_of(panel, choices),
+        choices.excluded,
+    )
+
+
+def with_standards(panel: Panel, source: Panel, divisor: int | None = None) -> Panel:
+    """Give each value a standard where the input pairs none with it.
+
+    That is the model's own, in column `divisor`, or else the mean of the standards in `source`.
+    """
+    if panel.standards is not None:
+        return panel
+    if divisor is not None:
+        areas = panel.values[:, divisor]
+    elif places := [at for at, column in enumerate(source.columns) if column.is_internal_standard]:
+        areas = mean(source.values[:, places].T)
+    else:
+        return panel
+    return replace(panel, standards=np.broadcast_to(areas[:, None], panel.values.shape))

@@ -1,0 +1,52 @@
+"""Whether a batch's samples, taken together, lie where samples usually do."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from panelscore.basics import Floats
+from panelscore.panels.qc.arithmetic import divide, median, thinned
+from panelscore.panels.qc.findings import Measure, about_analytes
+from panelscore.panels.qc.limits import QcLimits
+from panelscore.panels.qc.report import Finding
+from panelscore.panels.qc.run import Batch
+
+FEWEST_SAMPLES = 8
+_MOST_SHIFTED = 0.25  # of the analytes: disease moves a few, a wrong dilution or tuning moves many
+# Three standard errors of a median, over the span from the 5th to the 95th percentile.
+_CHANCE = 3 * 1.253 / 3.29
+
+
+class Usual(NamedTuple):
+    """For each of a run's checked columns: its median, and its 95th over its 5th percentile."""
+
+    median: Floats
+    span: Floats
+
+    @classmethod
+    def of(cls, fifth: Floats, middle: Floats, ninety_fifth: Floats) -> "Usual":
+        return cls(np.where(middle > 0, middle, np.nan), np.abs(divide(ninety_fifth, fifth)))
+
+
+def check_shift(batch: Batch, usual: Usual, limits: QcLimits) -> list[Finding]:
+    rows, run = thinned(batch.samples), batch.run
+    if len(rows) < FEWEST_SAMPLES:
+        return []
+    fold = np.fmax(limits.shifted_medians, usual.span ** (_CHANCE / len(rows) ** 0.5))
+    # Counting is much quicker than taking medians, and every plate comes this way.
+    values = run.panel.values.take(rows, axis=0).take(run.columns, axis=1)
+    high = (values > usual.median * fold).sum(axis=0)
+    low = ((values < usual.median / fold) & (values > 0)).sum(axis=0)
+    is_shifted = 2 * np.maximum(high, low) > len(rows)
+    count = np.count_nonzero(is_shifted)
+    if count <= _MOST_SHIFTED * len(run.columns) or count < min(2, len(run.columns)):
+        return []
+    change = divide(median(values), usual.median)
+    folds = np.where(is_shifted, np.fmax(change, divide(np.ones_like(change), change)), np.nan)
+    axis = "Fold change from the usual median"
+    measure = Measure("Medians", axis, run.names, folds, limits.shifted_medians, is_share=False)
+    what = (
+        f"The medians of {count} of {len(run.columns)} analytes have shifted, typically to "
+        f"{float(median(change[is_shifted])):.2g} times the usual. Check dilution and calibration"
+    )
+    return about_analytes("shifted_medians", what, measure)
