@@ -52,7 +52,9 @@ def allow(*, role: Role | None = None, scope: Scope | None = None, any_key: bool
 async def _check_csrf(request: Request) -> None:
     sent = request.headers.get("x-csrf-token")
     if sent is None:
-        sent = str((await request.form(**FORM_LIMITS)).get("csrf_token"))
+        # Kept for `form_page`, since a route that is not async cannot read the form itself.
+        form = request.scope["form"] = await request.form(**FORM_LIMITS)
+        sent = str(form.get("csrf_token"))
     expected = csrf_token(request.scope["browser_token"])
     if not hmac.compare_digest(sent.encode(errors="replace"), expected.encode()):
         raise Forbidden(

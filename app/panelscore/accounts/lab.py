@@ -21,6 +21,8 @@ class Lab:
     time_zone: str = "UTC"
     self_release: bool = False
     """Whether the person who submitted results may also release them."""
+    auto_release: bool = False
+    """Whether clean results are released as soon as they are scored."""
 
     @property
     def zone(self) -> ZoneInfo:
@@ -29,7 +31,7 @@ class Lab:
 
 def current(connection: Connection) -> Lab:
     row = connection.execute(lab.select()).first()
-    return Lab(row.name, row.time_zone, row.self_release) if row else Lab()
+    return Lab(row.name, row.time_zone, row.self_release, row.auto_release) if row else Lab()
 
 
 def save(connection: Connection, actor: Actor, new: Lab) -> None:

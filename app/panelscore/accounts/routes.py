@@ -1,3 +1,3 @@
-from fastapi import APIRouter
+from panelscore.accounts import admin_pages, key_pages, pages
 
-routers: list[APIRouter] = []
+routers = [pages.router, admin_pages.router, key_pages.router]

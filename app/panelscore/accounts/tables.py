@@ -9,6 +9,7 @@ lab = Table(
     Column("name", Text, nullable=False),
     Column("time_zone", Text, nullable=False),
     Column("self_release", Boolean, nullable=False),
+    Column("auto_release", Boolean, nullable=False),
 )
 
 users = Table(

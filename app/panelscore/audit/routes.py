@@ -1,3 +1,3 @@
-from fastapi import APIRouter
+from panelscore.audit import api, pages
 
-routers: list[APIRouter] = []
+routers = [pages.router, api.router]

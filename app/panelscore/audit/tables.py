@@ -18,3 +18,11 @@ events = Table(
     Index(None, "type", "id"),
     Index(None, "target"),
 )
+
+# One row. Without it, removing the last event would leave a chain that looks whole.
+chain_head = Table(
+    "audit_head",
+    metadata,
+    Column("number", Id, primary_key=True, autoincrement=False),
+    Column("hash", Text, nullable=False),
+)

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import orjson
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row
 
 from panelscore.audit.actor import Actor
-from panelscore.audit.tables import events
+from panelscore.audit.tables import chain_head, events
 from panelscore.store.schema import now
 
 START = "0" * 64
@@ -21,7 +21,8 @@ LABELS: dict[str, str] = {}
 
 _HASHED = ("id", "at", "type", "actor", "actor_name", "target", "details", "covers")
 _CANONICAL = orjson.OPT_SORT_KEYS | orjson.OPT_SERIALIZE_NUMPY
-_HEAD = select(events.c.id, events.c.hash).order_by(events.c.id.desc()).limit(1)
+_HEAD = chain_head.select()
+_MOVE_HEAD = chain_head.update()
 _INSERT = events.insert()
 
 
@@ -34,6 +35,10 @@ class EventType:
 
     def __post_init__(self) -> None:
         LABELS[self.name] = self.label
+
+
+BACKED_UP = EventType("database.backed_up", "Backup started")
+RESTORED = EventType("database.restored", "Restored from a backup")
 
 
 class Entry(NamedTuple):
@@ -82,6 +87,8 @@ def record_many(connection: Connection, entries: Sequence[Entry]) -> list[int]:
         rows.append(row)
     if rows:
         connection.execute(_INSERT, rows)
+        move = _MOVE_HEAD if rows[0]["id"] > 1 else chain_head.insert()
+        connection.execute(move, {"number": number, "hash": previous})
     return [row["id"] for row in rows]
 
 
@@ -93,10 +100,11 @@ def link(previous: str, event: Mapping[Any, Any]) -> str:
 def head(connection: Connection) -> tuple[int, str]:
     """The last event's number and hash."""
     last = connection.execute(_HEAD).first()
-    return (last.id, last.hash) if last else (0, START)
+    return (last.number, last.hash) if last else (0, START)
 
 
 def events_of(connection: Connection, *types: EventType) -> Iterator[Row[Any]]:
     """Events of these types, oldest first, read a few at a time."""
     query = events.select().where(events.c.type.in_([type.name for type in types]))
-    yield from connection.execute(query.order_by(events.c.id).execution_options(yield_per=2000))
+    with connection.execute(query.order_by(events.c.id).execution_options(yield_per=2000)) as rows:
+        yield from rows

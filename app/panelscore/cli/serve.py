@@ -3,12 +3,13 @@
 import os
 import socket
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from panelscore.audit.actor import command_line
 from panelscore.cli.output import warn
 from panelscore.errors import Unavailable
 
@@ -50,22 +51,31 @@ def serve(
 @commands.command()
 def backup(path: Annotated[Path, typer.Argument(help="The new file to write.")]) -> None:
     """Copy everything stored into one file. The server can keep running."""
-    from panelscore.store.backup import write_backup
+    from panelscore.audit import trail
+    from panelscore.store.backup import check_destination, write_backup
     from panelscore.store.opening import open_database
     from panelscore.web.features import all_tables
 
-    rows = write_backup(open_database(create=False), all_tables(), path)
+    check_destination(path)
+    database = open_database(create=False)
+    # A database whose disk is full is just the one to back up.
+    with suppress(Unavailable), database.write() as connection:
+        trail.record(connection, trail.BACKED_UP, command_line(), "database")
+    rows = write_backup(database, all_tables(), path)
     warn(f"Wrote {rows:,} rows to {path}. It holds subjects' data, so keep it safe.")
 
 
 @commands.command()
 def restore(path: Annotated[Path, typer.Argument(help="A file written by `backup`.")]) -> None:
     """Fill a new, empty database from a backup."""
+    from panelscore.audit import trail
     from panelscore.store.backup import restore_backup
     from panelscore.store.opening import open_database
     from panelscore.web.features import all_tables
 
-    rows = restore_backup(open_database(), all_tables(), path)
+    with open_database().write() as connection:
+        rows = restore_backup(connection, all_tables(), path)
+        trail.record(connection, trail.RESTORED, command_line(), "database")
     warn(f"Restored {rows:,} rows. Check them with `panelscore audit verify`.")
 
 

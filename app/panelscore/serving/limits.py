@@ -1,6 +1,6 @@
 """Limits on how much and how often a caller may send."""
 
-import time
+from time import monotonic
 
 from fastapi import HTTPException, Request
 from starlette.types import Message, Receive
@@ -19,7 +19,7 @@ class RateLimit:
         self._refilled_at: dict[str, float] = {}
 
     def spend(self, caller: str) -> None:
-        moment = time.monotonic()
+        moment = monotonic()
         refilled_at = max(moment, self._refilled_at.get(caller, 0)) + 1 / self._per_second
         if refilled_at > moment + _BURST_SECONDS:
             raise Throttled(f"Too many requests. The limit is {self._per_second:,} a second.")

@@ -69,7 +69,7 @@ class Database:
         return await self._groupers[store_many].submit(item)
 
     def erase_leftovers(self) -> None:
-        """After erasing rows, drop the copies of them in SQLite's write-ahead log."""
+        """Empty SQLite's write-ahead log into the file. Until then it holds erased rows too."""
         if self.is_sqlite:
             with self._my_turn(), self._writer.connect() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()

@@ -34,7 +34,7 @@ _POSTGRESQL_FAULTS = {"53100": FULL, "55P03": BUSY, "40P01": BUSY}
 
 def database_url(settings: Settings, *, create: bool = True) -> URL:
     if settings.database_url is None:
-        path = settings.data_dir.expanduser() / "panelscore.db"
+        path = settings.sqlite_path
         if not create and not path.exists():
             raise NotFound(f"There is no database at {path}. Check PANELSCORE_DATA_DIR.")
         return sqlite_url(path)

@@ -22,6 +22,10 @@ class Settings(BaseSettings):
     requests_per_second: PositiveInt = 10_000
     lock_wait_seconds: PositiveFloat = 15
 
+    @property
+    def sqlite_path(self) -> Path:
+        return self.data_dir.expanduser() / "panelscore.db"
+
     def address(self, otherwise: str) -> str:
         """What links to this service start with."""
         return (self.public_url or otherwise).rstrip("/")

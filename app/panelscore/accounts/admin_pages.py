@@ -1,0 +1,101 @@
+"""An admin's pages for users and for the lab's settings."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response
+
+from panelscore.accounts import lab, links, users
+from panelscore.accounts.access import Admin
+from panelscore.audit.actor import Role
+from panelscore.errors import BadInput, Conflict, Refusal
+from panelscore.serving.dependencies import Db, Reading, settings_of
+from panelscore.serving.forms import Text, form_page
+from panelscore.serving.pages import redirect, render
+from panelscore.store.database import Database
+
+router = APIRouter(include_in_schema=False)
+
+Ticked = Annotated[bool, Form()]
+ChosenRole = Annotated[Role, Form()]
+
+
+@router.get("/users")
+def users_page(request: Request, _: Admin, database: Db) -> Response:
+    return _users_page(request, database)
+
+
+@router.post("/users")
+def add_user(
+    request: Request,
+    actor: Admin,
+    database: Db,
+    role: ChosenRole,
+    username: Text = "",
+    full_name: Text = "",
+) -> Response:
+    try:
+        with database.write() as connection:
+            user = users.add(connection, actor, username, role, full_name)
+            path = links.for_password(connection, user)
+    except (BadInput, Conflict) as refusal:
+        return _users_page(request, database, refusal)
+    return _link_page(request, user, path)
+
+
+@router.get("/users/{user_id}")
+def user_page(request: Request, _: Admin, connection: Reading, user_id: int) -> Response:
+    return form_page(request, "accounts/user.html", user=users.get(connection, user_id))
+
+
+@router.post("/users/{user_id}")
+def change_user(
+    actor: Admin,
+    database: Db,
+    user_id: int,
+    role: ChosenRole,
+    full_name: Text = "",
+    active: Ticked = False,
+) -> Response:
+    with database.write() as connection:
+        user = users.get(connection, user_id)
+        users.change(connection, actor, user, role=role, full_name=full_name, active=active)
+    return redirect("/users", f"Saved {user.username}.")
+
+
+@router.post("/users/{user_id}/reset")
+def reset_password(request: Request, actor: Admin, database: Db, user_id: int) -> Response:
+    if user_id == users.id_of(actor):
+        raise Conflict("Change your own password on your account's page.")
+    with database.write() as connection:
+        user = users.get(connection, user_id)
+        path = links.reset_password(connection, actor, user)
+    return _link_page(request, user, path)
+
+
+@router.get("/lab")
+def lab_page(request: Request, _: Admin) -> Response:
+    return render(request, "accounts/lab.html", zones=lab.time_zones())
+
+
+@router.post("/lab")
+def change_lab(
+    actor: Admin,
+    database: Db,
+    lab_name: Text = "",
+    time_zone: Text = "",
+    self_release: Ticked = False,
+    auto_release: Ticked = False,
+) -> Response:
+    with database.write() as connection:
+        lab.save(connection, actor, lab.Lab(lab_name, time_zone, self_release, auto_release))
+    return redirect("/lab", "Saved the lab's settings.")
+
+
+def _users_page(request: Request, database: Database, refusal: Refusal | None = None) -> Response:
+    with database.read() as connection:
+        return form_page(request, "accounts/users.html", refusal, users=users.everyone(connection))
+
+
+def _link_page(request: Request, user: users.User, path: str) -> Response:
+    link = settings_of(request).address(str(request.base_url)) + path
+    return render(request, "accounts/link.html", user=user, link=link, hours=links.PASSWORD_HOURS)

@@ -1,0 +1,76 @@
+"""An admin's pages for API keys."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response
+
+from panelscore.accounts import keys
+from panelscore.accounts.access import Admin
+from panelscore.errors import BadInput, Refusal
+from panelscore.serving.dependencies import Db, Reading, settings_of
+from panelscore.serving.forms import Text, form_page
+from panelscore.serving.pages import redirect, render
+from panelscore.store.database import Database
+
+router = APIRouter(prefix="/keys", include_in_schema=False)
+
+Scopes = Annotated[list[str], Form(default_factory=list)]
+Days = Annotated[int | None, Form()]
+
+
+@router.get("")
+def keys_page(request: Request, _: Admin, database: Db) -> Response:
+    return _keys_page(request, database)
+
+
+@router.post("")
+def create_key(
+    request: Request, actor: Admin, database: Db, scopes: Scopes, name: Text = "", days: Days = None
+) -> Response:
+    try:
+        with database.write() as connection:
+            token = keys.create(connection, actor, name, scopes, days)
+    except BadInput as refusal:
+        return _keys_page(request, database, refusal)
+    return _secret_page(request, token)
+
+
+@router.get("/{key_id}")
+def key_page(request: Request, _: Admin, connection: Reading, key_id: int) -> Response:
+    key = keys.get(connection, key_id)
+    return render(request, "accounts/key.html", key=key, meanings=keys.MEANINGS)
+
+
+@router.post("/{key_id}")
+def grant_scopes(actor: Admin, database: Db, key_id: int, scopes: Scopes) -> Response:
+    with database.write() as connection:
+        keys.grant(connection, actor, key_id, scopes)
+    return redirect("/keys", "Saved the key's scopes.")
+
+
+@router.post("/{key_id}/replace")
+def replace_secret(
+    request: Request, actor: Admin, database: Db, key_id: int, days: Days = None
+) -> Response:
+    with database.write() as connection:
+        token = keys.replace(connection, actor, key_id, days)
+    return _secret_page(request, token)
+
+
+@router.post("/{key_id}/revoke")
+def revoke_key(actor: Admin, database: Db, key_id: int) -> Response:
+    with database.write() as connection:
+        keys.revoke(connection, actor, key_id)
+    return redirect("/keys", "Revoked the key. It no longer works.")
+
+
+def _keys_page(request: Request, database: Database, refusal: Refusal | None = None) -> Response:
+    with database.read() as connection:
+        found = keys.every(connection)
+    scopes = {"meanings": keys.MEANINGS, "usual": keys.DEFAULT_SCOPES}
+    return form_page(request, "accounts/keys.html", refusal, keys=found, **scopes)
+
+
+def _secret_page(request: Request, token: str) -> Response:
+    address = settings_of(request).address(str(request.base_url))
+    return render(request, "accounts/secret.html", token=token, address=address)

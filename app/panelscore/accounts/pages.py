@@ -1,0 +1,147 @@
+"""Getting in: set-up, signing in and out, and one's own password."""
+
+import re
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response
+
+from panelscore.accounts import lab, links, passwords, sessions, users
+from panelscore.accounts.access import ANYONE, Technician
+from panelscore.accounts.credentials import hash_new_password
+from panelscore.accounts.gate import SIGN_IN_PATH, address_of
+from panelscore.errors import BadInput, NotSignedIn, Refusal
+from panelscore.serving import cookies
+from panelscore.serving.dependencies import Db, Reading
+from panelscore.serving.forms import Text, form_page
+from panelscore.serving.pages import redirect
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get(SIGN_IN_PATH, dependencies=[ANYONE])
+def sign_in_page(request: Request, connection: Reading, next: str = "/") -> Response:
+    is_new = not users.everyone(connection)
+    return _open_form(request, "sign_in", next=next, is_new=is_new)
+
+
+@router.post(SIGN_IN_PATH, dependencies=[ANYONE])
+def sign_in(
+    request: Request, database: Db, username: Text = "", password: Text = "", next: Text = "/"
+) -> Response:
+    try:
+        user = passwords.verify(database, username, password, address_of(request))
+    except Refusal as refusal:
+        return _open_form(request, "sign_in", refusal, next=next, is_new=False)
+    with database.write() as connection:
+        token = sessions.start(connection, user, address_of(request))
+    is_on_this_site = re.fullmatch(r"/(?![/\\])[!-~]*", next)
+    return _enter(request, token, next if is_on_this_site else "/")
+
+
+@router.post("/sign-out")
+def sign_out(request: Request, actor: Technician, database: Db) -> Response:
+    with database.write() as connection:
+        sessions.end(connection, actor, request.scope["browser_token"])
+    response = redirect(SIGN_IN_PATH, "You are signed out.")
+    response.delete_cookie(cookies.SESSION)
+    return response
+
+
+@router.get(links.SETUP_PATH, dependencies=[ANYONE])
+def setup_page(request: Request, connection: Reading, token: str = "") -> Response:
+    links.check_setup(connection, token)
+    return _open_form(request, "setup", token=token, zones=lab.time_zones())
+
+
+@router.post(links.SETUP_PATH, dependencies=[ANYONE])
+def set_up(
+    request: Request,
+    database: Db,
+    token: Text = "",
+    lab_name: Text = "",
+    time_zone: Text = "",
+    self_release: Annotated[bool, Form()] = False,
+    username: Text = "",
+    full_name: Text = "",
+    password: Text = "",
+    repeated: Text = "",
+) -> Response:
+    with database.read() as connection:
+        links.check_setup(connection, token)
+    try:
+        hashed = hash_new_password(password, repeated)
+        with database.write() as connection:
+            settings = lab.Lab(lab_name, time_zone, self_release)
+            admin = links.set_up(connection, token, settings, username, full_name, hashed)
+            session = sessions.start(connection, admin, address_of(request))
+    except Refusal as refusal:
+        return _open_form(request, "setup", refusal, token=token, zones=lab.time_zones())
+    return _enter(request, session, "/", "Panelscore is ready. Add your colleagues under Admin.")
+
+
+@router.get(links.PASSWORD_PATH, dependencies=[ANYONE])
+def choose_password_page(request: Request, connection: Reading, token: str = "") -> Response:
+    return _open_form(request, "choose_password", token=token, user=links.owner(connection, token))
+
+
+@router.post(links.PASSWORD_PATH, dependencies=[ANYONE])
+def choose_password(
+    request: Request, database: Db, token: Text = "", password: Text = "", repeated: Text = ""
+) -> Response:
+    with database.read() as connection:
+        user = links.owner(connection, token)
+    try:
+        hashed = hash_new_password(password, repeated)
+    except BadInput as refusal:
+        return _open_form(request, "choose_password", refusal, token=token, user=user)
+    with database.write() as connection:
+        user = links.owner(connection, token)  # again, now that nobody else can use the link
+        users.set_password(connection, users.actor_for(user), user, hashed)
+        passwords.forget_attempts(connection, user)
+        session = sessions.start(connection, user, address_of(request))
+    return _enter(request, session, "/", "Your password is set.")
+
+
+@router.get("/account")
+def account_page(request: Request, actor: Technician, connection: Reading) -> Response:
+    user = users.get(connection, users.id_of(actor))
+    return form_page(request, "accounts/account.html", user=user)
+
+
+@router.post("/account")
+def change_password(
+    request: Request,
+    actor: Technician,
+    database: Db,
+    current: Text = "",
+    password: Text = "",
+    repeated: Text = "",
+) -> Response:
+    with database.read() as connection:
+        user = users.get(connection, users.id_of(actor))
+    try:
+        passwords.verify(database, user.username, current, address_of(request))
+        hashed = hash_new_password(password, repeated)
+    except Refusal as refusal:
+        wrong = BadInput("That is not your current password.")
+        shown = wrong if isinstance(refusal, NotSignedIn) else refusal
+        return form_page(request, "accounts/account.html", shown, user=user)
+    with database.write() as connection:
+        users.set_password(connection, actor, user, hashed)
+        session = sessions.start(connection, user, address_of(request))
+    message = "Your password is changed, and you are signed out everywhere else."
+    return _enter(request, session, "/account", message)
+
+
+def _open_form(
+    request: Request, name: str, refusal: Refusal | None = None, **values: object
+) -> Response:
+    response = form_page(request, f"accounts/{name}.html", refusal, **values)
+    cookies.set_session(request, response, request.scope["browser_token"])
+    return response
+
+
+def _enter(request: Request, session: str, url: str, message: str = "") -> Response:
+    response = redirect(url, message)
+    cookies.set_session(request, response, session)
+    return response

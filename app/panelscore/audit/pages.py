@@ -1,0 +1,71 @@
+from contextlib import suppress
+from typing import Annotated
+
+import orjson
+from fastapi import APIRouter, Form, Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from panelscore.accounts.access import Admin
+from panelscore.audit import search, trail
+from panelscore.audit.tables import events
+from panelscore.audit.verify import verify
+from panelscore.serving.dependencies import Db, Reading
+from panelscore.serving.pages import render
+from panelscore.serving.paging import PageNumber, paginate
+from panelscore.serving.responses import attachment
+
+router = APIRouter(prefix="/audit", include_in_schema=False)
+
+
+class PagedSearch(search.Search):
+    page: PageNumber = 1
+
+
+@router.get("")
+def trail_page(
+    request: Request, _: Admin, connection: Reading, wanted: Annotated[PagedSearch, Query()]
+) -> Response:
+    query = wanted.query(request.scope["lab"].zone).order_by(events.c.id.desc())
+    page = paginate(connection, query, wanted.page)
+    return render(
+        request, "audit/trail.html", page=page, wanted=wanted, labels=trail.LABELS, facts=_facts
+    )
+
+
+@router.get("/export.csv")
+def export(
+    request: Request, actor: Admin, database: Db, wanted: Annotated[search.Search, Query()]
+) -> Response:
+    with database.write() as connection:
+        # The search text may be anything, such as a subject's id.
+        filters = wanted.model_dump(include={"first_day", "last_day"}, exclude_none=True)
+        last = trail.record(connection, search.EXPORTED, actor, "audit", filters)
+    query = wanted.query(request.scope["lab"].zone).where(events.c.id <= last)
+    rows = search.as_csv(database, query)
+    return StreamingResponse(rows, headers=attachment("audit-trail.csv"), media_type="text/csv")
+
+
+@router.post("/verify")
+def verification(
+    request: Request, _: Admin, connection: Reading, head: Annotated[str, Form()] = ""
+) -> Response:
+    found = verify(connection, request.app.state.audit_checks, head)
+    return render(request, "audit/verification.html", found=found, kept_head=head)
+
+
+def _facts(details: str) -> dict[str, str]:
+    """An event's details for reading. Edited ones may not parse, and are shown as they are."""
+    with suppress(ValueError, AttributeError):
+        known = orjson.loads(details).items()
+        return {key.replace("_", " "): _plain(value) for key, value in known if value != ""}
+    return {"unreadable": details}
+
+
+def _plain(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {_plain(each)}" for key, each in value.items()) or "none"
+    if isinstance(value, list):
+        return ", ".join(map(_plain, value)) or "none"
+    return "none" if value is None else str(value)

@@ -1,0 +1,58 @@
+"""Find events, and export them."""
+
+from collections.abc import Iterator
+from datetime import date, datetime, time, tzinfo
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, Field
+from sqlalchemy import Select, or_
+
+from panelscore.audit.tables import events
+from panelscore.audit.trail import EventType
+from panelscore.panels.writing import to_csv
+from panelscore.store.database import Database
+
+EXPORTED = EventType("audit.exported", "Audit trail exported")
+
+_Day = Annotated[
+    Annotated[date, Field(ge=date(1970, 1, 2), le=date(9000, 1, 1))] | None,
+    BeforeValidator(lambda text: text or None),  # a form sends its empty fields too
+]
+_BATCH = 5000
+
+
+class Search(BaseModel):
+    type: str = Field(default="", description="An event type, such as `key.created`.")
+    text: str = Field(default="", description="Part of the actor, the target or the details.")
+    first_day: _Day = Field(default=None, description="In the lab's time zone.")
+    last_day: _Day = Field(default=None, description="In the lab's time zone.")
+
+    def query(self, zone: tzinfo) -> Select[Any]:
+        query = events.select()
+        if self.type:
+            query = query.where(events.c.type == self.type)
+        if text := self.text.strip():
+            columns = (events.c.actor, events.c.actor_name, events.c.target, events.c.details)
+            query = query.where(or_(*(each.icontains(text, autoescape=True) for each in columns)))
+        if self.first_day:
+            query = query.where(events.c.at >= datetime.combine(self.first_day, time.min, zone))
+        if self.last_day:
+            query = query.where(events.c.at <= datetime.combine(self.last_day, time.max, zone))
+        return query
+
+
+def after(query: Select[Any], number: int, most: int) -> Select[Any]:
+    return query.where(events.c.id > number).order_by(events.c.id).limit(most)
+
+
+def as_csv(database: Database, query: Select[Any]) -> Iterator[str]:
+    """In batches, so that a slow download holds neither memory nor a connection."""
+    yield "\N{BYTE ORDER MARK}" + to_csv([events.c.keys()])
+    number = 0
+    while True:
+        with database.read() as connection:
+            rows = connection.execute(after(query, number, _BATCH)).all()
+        if not rows:
+            return
+        yield to_csv([row.id, row.at.isoformat(), *row[2:]] for row in rows)
+        number = rows[-1].id

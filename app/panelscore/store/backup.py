@@ -1,0 +1,84 @@
+"""A backup is one SQLite file with every table, whichever database it came from."""
+
+import shutil
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from alembic.runtime.migration import MigrationContext
+from sqlalchemy import Connection, LargeBinary, MetaData, Table, func, select
+
+from panelscore.errors import BadInput, Conflict, NotFound, Unavailable
+from panelscore.store.database import Database
+from panelscore.store.engines import sqlite_url
+from panelscore.store.opening import migrate
+from panelscore.store.tables import generation
+
+
+def check_destination(path: Path) -> None:
+    if path.exists():
+        raise Conflict(f"{path} already exists. Give the name of a new file.")
+    if not path.parent.is_dir():
+        raise NotFound(f"There is no folder {path.parent}.")
+
+
+def write_backup(database: Database, tables: MetaData, path: Path) -> int:
+    """Copy one moment's rows. The file gets its name only when it is whole."""
+    with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=path.parent) as folder:
+        unfinished = Path(folder, "backup")
+        with closing(Database(sqlite_url(unfinished))) as copy:
+            migrate(copy)
+            with database.read() as source, copy.write() as target:
+                rows = sum(_copy(table, source, target) for table in _stored(tables))
+            # Closing would also do this, but would not report a disk that has filled up.
+            copy.erase_leftovers()
+        check_destination(path)
+        unfinished.rename(path)
+    return rows
+
+
+def restore_backup(target: Connection, tables: MetaData, path: Path) -> int:
+    if any(target.execute(select(1).select_from(t).limit(1)).first() for t in _stored(tables)):
+        raise Conflict(
+            "This database is in use already, and restoring never overwrites anything. Point "
+            "PANELSCORE_DATA_DIR at a new folder, or PANELSCORE_DATABASE_URL at a new database, "
+            "and restore before the first start."
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        # An older backup is upgraded on the way, which must not change the file itself.
+        scratch = shutil.copyfile(path, Path(folder, "backup"))
+        with closing(Database(sqlite_url(scratch))) as copy:
+            if not _is_whole(copy):
+                raise BadInput(f"{path} is damaged, or is not a Panelscore backup.")
+            migrate(copy)
+            with copy.read() as source:
+                return sum(_copy(table, source, target) for table in _stored(tables))
+
+
+def _stored(tables: MetaData) -> list[Table]:
+    return [table for table in tables.sorted_tables if table is not generation]
+
+
+def _is_whole(copy: Database) -> bool:
+    try:
+        with copy.read() as connection:
+            is_ours = MigrationContext.configure(connection).get_current_revision() is not None
+            return is_ours and connection.exec_driver_sql("PRAGMA quick_check").scalar() == "ok"
+    except Unavailable:
+        return False
+
+
+def _copy(table: Table, source: Connection, target: Connection) -> int:
+    holds_files = any(isinstance(column.type, LargeBinary) for column in table.columns)
+    # In key order, so that a row which refers to an earlier one in its own table finds it.
+    query = table.select().order_by(*table.primary_key)
+    result = source.execute(query.execution_options(yield_per=16 if holds_files else 2000))
+    copied = 0
+    for rows in result.mappings().partitions():
+        target.execute(table.insert(), [dict(row) for row in rows])
+        copied += len(rows)
+    counter = table.autoincrement_column
+    if counter is not None and target.dialect.name == "postgresql":
+        sequence = func.pg_get_serial_sequence(table.name, counter.name)
+        target.execute(select(func.setval(sequence, func.max(counter))))
+    return copied
