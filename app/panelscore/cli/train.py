@@ -1,3 +1,169 @@
+"""`panelscore train` and `panelscore validate`."""
+
+import re
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
 
+from panelscore.cli import options as shared
+from panelscore.cli import training_options as study
+from panelscore.cli.output import print_json, warn
+from panelscore.errors import BadInput
+from panelscore.training.recipes import PROGNOSTIC, RECIPES
+
 commands = typer.Typer()
+
+Recipe = Annotated[
+    str,
+    typer.Argument(
+        metavar="RECIPE", help=f"{', '.join([*RECIPES, PROGNOSTIC])}, or a recipe file (.toml)."
+    ),
+]
+Out = Annotated[Path, typer.Option(metavar="BUNDLE", help="A folder, or a file ending in .zip.")]
+SaveRecipe = Annotated[
+    Path | None, typer.Option(metavar="FILE.toml", help="Also write these options to a new file.")
+]
+CutOff = Annotated[
+    float | None, typer.Option("--threshold", metavar="SCORE", help="Try another cut-off.")
+]
+
+
+@commands.command()
+def train(
+    source: Recipe,
+    files: shared.Files,
+    out: Out,
+    name: study.Name = None,
+    version: study.Version = None,
+    outcome: study.Outcome = None,
+    positive: study.Positive = None,
+    negative: study.Negative = None,
+    clinical: study.Clinical = None,
+    answers: study.Answers = None,
+    threshold: study.Threshold = None,
+    target: study.Target = None,
+    time: study.Time = None,
+    event: study.Event = None,
+    markers: study.Markers = None,
+    covariates: study.Covariates = None,
+    categorical: study.Categorical = None,
+    search: study.Search = None,
+    subgroups: study.Subgroups = None,
+    stage: study.Stage = None,
+    times: study.Times = None,
+    time_unit: study.TimeUnit = None,
+    subject: study.Subject = None,
+    ignore: study.Ignore = None,
+    keep: study.Keep = None,
+    batch: study.Batch = None,
+    site: study.Site = None,
+    where: study.Where = None,
+    missing: study.Missing = None,
+    normalisation: study.Normalisation = None,
+    reference: study.Reference = None,
+    transformed: study.Transformed = None,
+    correlation: study.Correlation = None,
+    average: study.Average = None,
+    blank: study.Blank = None,
+    drift: study.Drift = None,
+    overrides: study.Set = None,
+    seed: study.Seed = None,
+    holdout: study.Holdout = False,
+    permutations: study.Permutations = None,
+    workers: study.Workers = None,
+    save_recipe: SaveRecipe = None,
+    id_column: shared.Id = None,
+    mapping: shared.Map = None,
+    units: shared.Units = None,
+    sheet: shared.Sheet = None,
+    layout: shared.Layout = None,
+    decimal: shared.Decimal = None,
+    quantity: shared.Quantity = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Train a model, measure it by nested cross-validation, and freeze it as a bundle."""
+    options = study.options_from(locals(), study.recipe_options(source))
+
+    from panelscore.cli.working import working
+    from panelscore.scoring.bundle import check_destination
+    from panelscore.training.recipe_file import to_toml
+    from panelscore.training.train import train as run
+
+    check_destination(out)
+    if not options.name:
+        stem = re.sub(r"[^A-Za-z0-9._-]+", "-", out.name.removesuffix(".zip")).strip("._-")
+        options = options.updated({"name": stem[:64] or options.recipe})
+    panel = shared.read_paths(files, options.input)
+    if save_recipe and save_recipe.exists():
+        raise BadInput(f"'{save_recipe}' exists. Choose another place for the recipe file.")
+    with working(workers) as progress:
+        model, findings = run(panel, options, progress)
+    model.save(out)
+    if save_recipe:
+        save_recipe.write_text(to_toml(options), encoding="utf-8")
+    _report(findings, as_json, "show_study", options.recipe == PROGNOSTIC)
+    warn(f"Saved {model.manifest.name} {model.manifest.version} ({model.sha256[:12]}) to {out}")
+
+
+@commands.command()
+def validate(
+    model: shared.ModelName,
+    files: shared.Files,
+    outcome: study.Outcome = None,
+    positive: study.Positive = None,
+    negative: study.Negative = None,
+    cut_off: CutOff = None,
+    time: study.Time = None,
+    event: study.Event = None,
+    covariates: study.Covariates = None,
+    categorical: study.Categorical = None,
+    subgroups: study.Subgroups = None,
+    stage: study.Stage = None,
+    groups: study.Groups = None,
+    times: study.Times = None,
+    time_unit: study.TimeUnit = None,
+    subject: study.Subject = None,
+    ignore: study.Ignore = None,
+    batch: study.Batch = None,
+    site: study.Site = None,
+    where: study.Where = None,
+    missing: study.Missing = None,
+    id_column: shared.Id = None,
+    mapping: shared.Map = None,
+    units: shared.Units = None,
+    confirm: shared.Confirm = None,
+    sheet: shared.Sheet = None,
+    layout: shared.Layout = None,
+    decimal: shared.Decimal = None,
+    quantity: shared.Quantity = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Measure a frozen model on a labelled cohort. Nothing is refitted."""
+    options = study.options_from({**locals(), "confirmed": confirm})
+
+    from panelscore.registry.resolving import resolve
+    from panelscore.training.validate import validate as run
+    from panelscore.validation import checked
+
+    frozen, settings = resolve(model)
+    if cut_off is not None:
+        settings = checked(type(settings), dict(settings) | {"threshold": cut_off})
+    findings = run(shared.read_paths(files, options.input, frozen), frozen, options, settings)
+    _report(findings, as_json, "show_validation", frozen.manifest.decision.kind == "groups")
+
+
+def _report(findings: Any, as_json: bool, show: str, is_prognostic: bool) -> None:
+    from panelscore.cli.tables import printable
+
+    if as_json:
+        print_json(findings.model_dump(mode="json"))
+    else:
+        tables = "survival_tables" if is_prognostic else "screening_tables"
+        getattr(import_module(f"panelscore.cli.{tables}"), show)(findings)
+        sys.stdout.flush()
+    for kind, messages in (("Note", findings.notes), ("Warning", findings.warnings)):
+        for message in messages:
+            warn(f"{kind}: {printable(message)}")

@@ -39,7 +39,9 @@ class Reference(Record):
     """The training values at QUANTILE_LEVELS: below detection filled, missing left out."""
 
     samples: int = Field(gt=0)
+    subjects: int | None = Field(default=None, gt=0)
     quantiles: FloatArray  # levels x analytes
+    class_medians: FloatArray | None = None  # controls, then cases x analytes
 
     @property
     def fifth(self) -> Floats:
@@ -99,6 +101,8 @@ class Manifest(Record):
         require(self.reference or not self.predictor.filling, "fill values need a reference")
         if self.reference:
             require_shape((len(QUANTILE_LEVELS), width), quantiles=self.reference.quantiles)
+            if self.reference.class_medians is not None:
+                require_shape((2, width), class_medians=self.reference.class_medians)
         if self.checks:
             require_shape((self.checks.scores.size, width), checks=self.checks.values)
         return self

@@ -1,0 +1,145 @@
+"""ROC curves, their areas, and cut-offs on them. A score above the cut-off is positive.
+
+Variances are those of DeLong et al. (1988), in Obuchowski's (1997) form for clustered rows, which
+is the same when each subject has one row.
+"""
+
+from math import erfc, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from panelscore.basics import Bools, Floats, Ints
+
+Z_95 = 1.959963984540054
+
+
+class Curve(NamedTuple):
+    """From calling everyone negative to calling everyone positive. No cut-off equals a score."""
+
+    thresholds: Floats
+    sensitivity: Floats
+    specificity: Floats
+
+
+class Comparison(NamedTuple):
+    difference: float
+    interval: tuple[float, float]
+    z: float
+    p: float
+
+
+def auc(is_case: Bools, scores: Floats) -> float:
+    return float(_share_below(scores[is_case], scores[~is_case]).mean())
+
+
+def auc_interval(
+    is_case: Bools, scores: Floats, subjects: Ints | None = None
+) -> tuple[float, float]:
+    """The 95% interval."""
+    area = auc(is_case, scores)
+    if area in (0, 1):
+        return _interval_when_separated(is_case, subjects, area)
+    margin = Z_95 * _standard_error(is_case, _placements(is_case, scores), subjects)
+    return max(0.0, area - margin), min(1.0, area + margin)
+
+
+def compare_aucs(
+    is_case: Bools, first: Floats, second: Floats, subjects: Ints | None = None
+) -> Comparison:
+    """The paired test of two scores on the same rows."""
+    gaps = _placements(is_case, first) - _placements(is_case, second)
+    difference = float(gaps[is_case].mean())
+    error = _standard_error(is_case, gaps, subjects)
+    z = difference / max(error, 1e-12)
+    interval = (difference - Z_95 * error, difference + Z_95 * error)
+    return Comparison(difference, interval, z, erfc(abs(z) / sqrt(2)))
+
+
+def roc_curve(is_case: Bools, scores: Floats) -> Curve:
+    levels = np.unique(scores)[::-1]
+    beyond = float(np.ptp(levels)) / len(levels) or 1.0
+    edges = np.concatenate([[levels[0] + beyond], levels, [levels[-1] - beyond]])
+    thresholds = (edges[:-1] + edges[1:]) / 2
+    return Curve(
+        thresholds,
+        1 - _share_below(thresholds, scores[is_case]),
+        _share_below(thresholds, scores[~is_case]),
+    )
+
+
+def convex_hull(curve: Curve) -> list[int]:
+    """The points of the curve that no mixture of two other cut-offs beats."""
+    x, y = 1 - curve.specificity, curve.sensitivity
+    hull: list[int] = []
+    for new in range(len(x)):
+        while len(hull) > 1:
+            old, last = hull[-2:]
+            turn = (x[last] - x[old]) * (y[new] - y[old]) - (y[last] - y[old]) * (x[new] - x[old])
+            if turn < -1e-12:
+                break
+            hull.pop()
+        hull.append(new)
+    return hull
+
+
+def cut_off(curve: Curve, policy: str, target: float | None = None) -> float:
+    """The cut-off for 'equal', 'youden', or a target 'sensitivity' or 'specificity'."""
+    _, sensitivity, specificity = curve
+    reached = (target or 0) - 1e-12
+    merit = {
+        "equal": -abs(sensitivity - specificity),
+        "youden": sensitivity + specificity,
+        "sensitivity": np.where(sensitivity >= reached, specificity, -1),
+        "specificity": np.where(specificity >= reached, sensitivity, -1),
+    }[policy]
+    tied = np.flatnonzero(merit >= merit.max() - 1e-12)
+    return float(curve.thresholds[tied[np.argmax((sensitivity + specificity)[tied])]])
+
+
+def _share_below(values: Floats, others: Floats) -> Floats:
+    """For each value, the share of `others` below it, a tie counting half."""
+    ordered = np.sort(others)
+    both = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
+    return both / (2 * len(others))
+
+
+def _placements(is_case: Bools, scores: Floats) -> Floats:
+    """For each row, the share of the other class that it is ranked rightly against."""
+    placements = np.empty(len(scores))
+    placements[is_case] = _share_below(scores[is_case], scores[~is_case])
+    placements[~is_case] = 1 - _share_below(scores[~is_case], scores[is_case])
+    return placements
+
+
+def _standard_error(is_case: Bools, placements: Floats, subjects: Ints | None) -> float:
+    subjects = np.arange(len(is_case)) if subjects is None else subjects
+    residuals = placements - placements[is_case].mean()
+    cases, controls = (
+        np.bincount(subjects, weights=residuals * rows) / rows.sum() for rows in (is_case, ~is_case)
+    )
+
+    def unbiased(members: Ints) -> float:
+        count = len(np.unique(members))
+        return count / max(count - 1, 1)
+
+    variance = (
+        unbiased(subjects[is_case]) * cases @ cases
+        + unbiased(subjects[~is_case]) * controls @ controls
+        + 2 * unbiased(subjects) * cases @ controls
+    )
+    return sqrt(max(variance, 0.0))
+
+
+def _interval_when_separated(
+    is_case: Bools, subjects: Ints | None, area: float
+) -> tuple[float, float]:
+    """DeLong's interval has no width here, which would claim certainty.
+
+    As many independent case-control pairs as the smaller class has subjects were all in order,
+    so this is the exact binomial bound for that many.
+    """
+    subjects = np.arange(len(is_case)) if subjects is None else subjects
+    pairs = min(len(np.unique(subjects[rows])) for rows in (is_case, ~is_case))
+    bound = 0.025 ** (1 / pairs)
+    return (bound, 1.0) if area else (0.0, 1 - bound)

@@ -1,0 +1,160 @@
+"""A Cohort: the labelled rows that a screening recipe learns from."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from panelscore.basics import Bools, Ints
+from panelscore.errors import BadInput, listed
+from panelscore.panels.analytes import Analyte
+from panelscore.panels.panel import Panel
+from panelscore.training import columns, guards
+from panelscore.training.curation import curate
+from panelscore.training.options import Options
+from panelscore.training.rows import chosen_rows
+from panelscore.training.specs import describe_analytes, matched
+
+Labels = NDArray[np.str_]
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    panel: Panel  # exactly `analytes`, with answers as codes
+    analytes: tuple[Analyte, ...]
+    is_case: Bools
+    subjects: Ints
+    outcomes: Labels  # as the file has them, so several may count as control
+    batches: Labels | None = None
+    sites: Labels | None = None
+
+    def __len__(self) -> int:
+        return len(self.is_case)
+
+    @property
+    def names(self) -> list[str]:
+        return [analyte.name for analyte in self.analytes]
+
+    @property
+    def blocks(self) -> dict[str, list[int]]:
+        """The measured analytes of each platform."""
+        found: dict[str, list[int]] = {}
+        for index, analyte in enumerate(self.analytes):
+            if analyte.block and analyte.is_measured:
+                found.setdefault(analyte.block, []).append(index)
+        return dict(sorted(found.items()))
+
+    def take(self, rows: Ints) -> "Cohort":
+        return replace(
+            self,
+            panel=self.panel.take(rows.tolist()),
+            is_case=self.is_case[rows],
+            subjects=self.subjects[rows],
+            outcomes=self.outcomes[rows],
+            batches=None if self.batches is None else self.batches[rows],
+            sites=None if self.sites is None else self.sites[rows],
+        )
+
+    def relabelled(self, rows: Ints) -> "Cohort":
+        """The same samples with the outcomes of `rows`."""
+        return replace(self, is_case=self.is_case[rows], outcomes=self.outcomes[rows])
+
+    def select(self, chosen: Sequence[int]) -> "Cohort":
+        whole, index = self.panel, list(chosen)
+        panel = replace(
+            whole,
+            columns=tuple(whole.columns[column] for column in index),
+            values=whole.values[:, index],
+            marks=whole.marks[:, index],
+            texts={},
+            standards=None if whole.standards is None else whole.standards[:, index],
+        )
+        return replace(self, panel=panel, analytes=tuple(self.analytes[i] for i in index))
+
+
+@dataclass(frozen=True, eq=False)
+class Intake:
+    """A cohort, and what became of the rest of its file."""
+
+    cohort: Cohort
+    source: Panel  # the cohort's rows, with every column
+    dropped: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+def labelled_rows(
+    panel: Panel, options: Options, both: bool = True
+) -> tuple[list[int], Bools, list[str]]:
+    """The rows whose outcome is in either list, which of them are cases, and a note of the rest.
+
+    Without `both`, the file may be of cases only, or of controls only.
+    """
+    if not options.outcome:
+        raise BadInput("Name the outcome: --outcome COL --positive VALUES --negative VALUES.")
+    entries = columns.cells(panel, options.outcome, "--outcome")
+    holds = f"'{options.outcome}' holds {columns.counted(Counter(entries))}."
+    if not options.positive or not options.negative:
+        raise BadInput(f"Say which outcomes are --positive and which --negative. {holds}")
+    labels = [*options.positive, *options.negative]
+    if len(set(map(columns.label_key, labels))) < len(labels):
+        raise BadInput("An outcome stands twice in --positive and --negative.")
+    is_case = np.array(columns.is_one_of(entries, options.positive), dtype=bool)
+    wanted = np.array(columns.is_one_of(entries, labels), dtype=bool)
+    absent = np.compress(np.logical_not(columns.is_one_of(labels, entries)), labels).tolist()
+    # A label that nobody has is most likely a slip, above all when other labels go unclaimed.
+    if absent and (both or not wanted.any() or any(np.compress(~wanted, entries))):
+        raise BadInput(f"No sample has the outcome {listed(absent)}. {holds}")
+    others = Counter(entries[row] or "empty" for row in np.flatnonzero(~wanted))
+    note = f"Left out as neither positive nor negative: {columns.counted(others)}."
+    return np.flatnonzero(wanted).tolist(), is_case[wanted], [note] if others else []
+
+
+def batch_labels(panel: Panel, options: Options) -> dict[str, Labels]:
+    """Each row's batch and site, where they are known."""
+    batch = options.batch or ("batch_id" if len(set(panel.details.get("batch_id", ()))) > 1 else "")
+    named = {"batch": batch, "site": options.site}
+    return {
+        use: np.array(columns.cells(panel, name, f"--{use}")) for use, name in named.items() if name
+    }
+
+
+def take_in(panel: Panel, options: Options) -> Intake:
+    panel = curate(chosen_rows(panel, options), options)
+    samples, controls_note = columns.samples_only(panel, options.input)
+    rows, is_case, outcome_note = labelled_rows(samples, options)
+    source = samples.take(rows)
+    subjects = columns.subjects_of(source, options)
+    guards.require_subjects(subjects[is_case], f"cases ({listed(options.positive)})")
+    guards.require_subjects(subjects[~is_case], f"controls ({listed(options.negative)})")
+
+    usable = guards.analyte_columns(source, options, [is_case])
+    clinical = sorted({columns.find(source, name, "--clinical") for name in options.clinical})
+    guards.require_no_outcome(source, clinical, is_case)
+    measured = set(usable.columns)
+    if reference := options.preprocessing.reference:
+        measured.add(index := columns.find(source, reference, "--reference"))
+        usable.dropped.pop(source.names[index], None)
+    analytes, kind_notes = describe_analytes(source, sorted(measured), clinical, options)
+    if not analytes:
+        raise BadInput("No column is left to learn from: all are text, ignored or otherwise used.")
+
+    spelled = {columns.label_key(label): label for label in (*options.positive, *options.negative)}
+    entries = columns.cells(source, options.outcome or "", "--outcome")
+    places = batch_labels(source, options)
+    cohort = Cohort(
+        panel=matched(source, analytes, options),
+        analytes=analytes,
+        is_case=is_case,
+        subjects=subjects,
+        outcomes=np.array([spelled[columns.label_key(entry)] for entry in entries]),
+        batches=places.get("batch"),
+        sites=places.get("site"),
+    )
+    notes = (*panel.notes, *controls_note, *outcome_note, *kind_notes)
+    return Intake(cohort, source, usable.dropped, notes)
+
+
+def read_cohort(panel: Panel, options: Options) -> Cohort:
+    return take_in(panel, options).cohort

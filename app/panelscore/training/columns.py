@@ -1,0 +1,115 @@
+"""Finding the columns that the options name, and the rows and subjects to learn from."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+import numpy as np
+
+from panelscore.basics import Ints
+from panelscore.errors import BadInput, listed
+from panelscore.panels.choices import Choices
+from panelscore.panels.joining import unjoined
+from panelscore.panels.panel import Panel, Role
+from panelscore.panels.roles import roles_of
+from panelscore.training.options import Options
+
+_NAMES_A_SUBJECT = re.compile(
+    r"(patient|subject|participant|donor|person|individual)[ _.-]?(id|no|nr|number|code)?|mrn",
+    re.IGNORECASE,
+)
+
+
+def position(panel: Panel, name: str) -> int | None:
+    """The column with this name, or the only one with it in another letter case."""
+    names = panel.names
+    if name in names:
+        return names.index(name)
+    alike = [index for index, other in enumerate(names) if _plain(other) == _plain(name)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def find(panel: Panel, name: str, option: str) -> int:
+    index = position(panel, name)
+    if index is None:
+        close = get_close_matches(name, panel.names, 3)
+        hint = f"Did you mean {listed(close)}?" if close else f"There are {listed(panel.names)}."
+        raise BadInput(f"{option}: there is no column '{name}'. {hint}", code="no_such_column")
+    return index
+
+
+def cells(panel: Panel, name: str, option: str) -> list[str]:
+    """A column as written, even if the reader took it for the id or for a sample's detail."""
+    if position(panel, name) is None:
+        beside = {"sample_id": panel.sample_ids, panel.id_column or "": panel.sample_ids}
+        for other, entries in {**beside, **panel.details}.items():
+            if _plain(other) == _plain(name):
+                return [entry.strip() for entry in entries]
+    return [entry.strip() for entry in panel.text(find(panel, name, option))]
+
+
+def samples_only(panel: Panel, choices: Choices) -> tuple[Panel, list[str]]:
+    """The panel without controls, excluded injections and unjoined ids, and a note of those."""
+    lacking = unjoined(panel)
+    reasons = [
+        "excluded" if sample in choices.excluded else "not joined" if row in lacking else role.value
+        for row, (sample, role) in enumerate(
+            zip(panel.sample_ids, roles_of(panel, choices), strict=True)
+        )
+    ]
+    rows = [row for row, reason in enumerate(reasons) if reason == Role.SAMPLE]
+    others = Counter(reason for reason in reasons if reason != Role.SAMPLE)
+    if not others:
+        return panel, []
+    return panel.take(rows), [f"Rows left out: {counted(others)}."]
+
+
+def subjects_of(panel: Panel, options: Options) -> Ints:
+    """A number for each row's subject.
+
+    Without `subject`, a column that plainly names subjects is used even if it is ignored:
+    ignoring it must not let one person stand on both sides of a fold.
+    """
+    column = subject_column(panel, options)
+    names = cells(panel, column, "--subject") if column else [""] * len(panel)
+    keys = [
+        f"subject {name}" if name else f"sample {sample}"
+        for name, sample in zip(names, panel.sample_ids, strict=True)
+    ]
+    return np.unique(keys, return_inverse=True)[1].astype(np.int64)
+
+
+def subject_column(panel: Panel, options: Options) -> str | None:
+    if options.subject:
+        return options.subject
+    if any(panel.details.get("subject_id", ())):
+        return "subject_id"
+    for index, name in enumerate(panel.names):
+        # A column called "Patient" may as well hold yes and no.
+        if names_a_subject(name) and len(set(panel.text(index))) >= 10:
+            return name
+    return None
+
+
+def names_a_subject(column: str) -> bool:
+    return bool(_NAMES_A_SUBJECT.fullmatch(column.strip()))
+
+
+def is_one_of(entries: Sequence[str], wanted: Sequence[str]) -> list[bool]:
+    """Whatever the letter case, and with 1.0 the same as 1."""
+    keys = {label_key(label) for label in wanted}
+    return [label_key(entry) in keys for entry in entries]
+
+
+def label_key(label: str) -> str:
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(label.split()).casefold())
+
+
+def counted(counts: Counter[str], most: int = 10) -> str:
+    shown = [f"{count} '{label}'" for label, count in counts.most_common(most)]
+    return ", ".join(shown) + (", ..." if len(counts) > most else "")
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_]+", " ", name.strip().casefold())

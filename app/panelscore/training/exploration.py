@@ -1,0 +1,123 @@
+"""The cohort as a whole: who is in it, how its analytes differ, and what may mislead a model."""
+
+import re
+
+import numpy as np
+
+from panelscore.basics import Floats, Ints
+from panelscore.errors import listed
+from panelscore.panels.panel import Panel
+from panelscore.statistics import roc
+from panelscore.statistics.pca import principal_components
+from panelscore.statistics.pls_study import study_pls
+from panelscore.statistics.univariate import (
+    Characteristic,
+    describe_category,
+    describe_number,
+    differences,
+)
+from panelscore.training.cohort import Cohort, Intake
+from panelscore.training.columns import position
+from panelscore.training.filling import is_empty
+from panelscore.training.folds import derive_seed, fold_numbers, permuted_rows
+from panelscore.training.guards import DEMOGRAPHIC, is_text, words_of
+from panelscore.training.nested import outer_folds
+from panelscore.training.options import Options
+from panelscore.training.prepare import EMPTY_BY_CLASS, Prepared
+from panelscore.training.study import Components, Exploration
+
+PLS_PERMUTATIONS = 2000
+MOST_ANSWERS = 12
+_AGE = re.compile(r"\bage\b")
+_CONFOUNDER = re.compile(r"\b(age|sex|gender|batch|site)\b")
+
+
+def explore(intake: Intake, options: Options, prepared: Prepared) -> Exploration:
+    """Tests take one row from each subject in each class, since repeats are not independent."""
+    cohort, rows = intake.cohort, _independent_rows(intake.cohort)
+    measured = prepared.narrowed(np.flatnonzero(~prepared.is_clinical))
+    names = [cohort.analytes[column].name for column in measured.columns]
+    levels = _levels(cohort, measured)
+    pca = principal_components(measured.matrix if names else prepared.matrix)
+    pls = None
+    if names:
+        shuffles = [
+            permuted_rows(cohort.subjects, derive_seed(options.seed, 2, number), cohort.is_case)
+            for number in range(PLS_PERMUTATIONS)
+        ]
+        folds = fold_numbers(outer_folds(cohort, options.seed), len(cohort))
+        permuted = cohort.is_case[np.array(shuffles)]
+        pls = study_pls(names, measured.matrix, cohort.is_case, folds, permuted)
+    return Exploration(
+        characteristics=_characteristics(intake, options, rows),
+        volcano=differences(names, levels[rows], cohort.is_case[rows]) if names else [],
+        pca=Components(scores=pca.scores.tolist(), explained=pca.explained.tolist()),
+        pls=pls,
+    )
+
+
+def confounding(
+    cohort: Cohort, characteristics: list[Characteristic], prepared: Prepared
+) -> list[str]:
+    """What differs between the classes besides the disease, and so may be what the model learns."""
+    warnings = [
+        f"{line.name} differs between cases and controls ({line.test}, p = {line.p:.2g}). The "
+        "model may be learning that, and not the disease."
+        for line in characteristics
+        if _CONFOUNDER.search(words_of(line.name)) and line.p is not None and line.p < 0.05
+    ]
+    if lopsided := [name for name, why in prepared.dropped.items() if why == EMPTY_BY_CLASS]:
+        warnings.append(
+            f"Dropped, since being empty gives the class away: {listed(lopsided)}. Cases and "
+            "controls may not have been measured alike."
+        )
+    gaps = is_empty(cohort.panel.marks[:, prepared.columns]).sum(axis=1).astype(float)
+    low, high = roc.auc_interval(cohort.is_case, gaps, cohort.subjects)
+    if low > 0.55 or high < 0.45:
+        warnings.append(
+            f"{'Cases' if low > 0.5 else 'Controls'} have more empty cells. The model may be "
+            "learning how the samples were handled."
+        )
+    return warnings
+
+
+def ages(source: Panel) -> list[float | None] | None:
+    for column, name in enumerate(source.names):
+        words = words_of(name)
+        if _AGE.search(words) and DEMOGRAPHIC.fullmatch(words) and not is_text(source, column):
+            return [None if np.isnan(age) else age for age in source.values[:, column].tolist()]
+    return None
+
+
+def _independent_rows(cohort: Cohort) -> Ints:
+    return np.sort(np.unique(2 * cohort.subjects + cohort.is_case, return_index=True)[1])
+
+
+def _levels(cohort: Cohort, prepared: Prepared) -> Floats:
+    """Normalised but not logged, with empty cells left empty."""
+    values = prepared.filling.apply(cohort.panel.values, cohort.panel.marks)
+    if normalisation := prepared.view.normalisation:
+        values = normalisation.apply(values)
+    return np.where(is_empty(cohort.panel.marks), np.nan, values)[:, prepared.columns]
+
+
+def _characteristics(intake: Intake, options: Options, rows: Ints) -> list[Characteristic]:
+    cohort, source = intake.cohort.take(rows), intake.source.take(rows.tolist())
+    clinical = {position(source, name) for name in options.clinical}
+    taken = {
+        position(source, name or "") for name in (options.outcome, options.batch, options.site)
+    }
+    lines = []
+    for column, name in sorted(enumerate(source.names), key=lambda entry: entry[1]):
+        if column in taken or not (column in clinical or DEMOGRAPHIC.fullmatch(words_of(name))):
+            continue
+        answers = [cell.strip() for cell in source.text(column)]
+        kinds = len(set(answers) - {""})
+        if kinds > 2 and not is_text(source, column):
+            lines.append(describe_number(name, source.values[:, column], cohort.is_case))
+        elif kinds <= MOST_ANSWERS:
+            lines.append(describe_category(name, answers, cohort.is_case))
+    for name, labels in (("Batch", cohort.batches), ("Site", cohort.sites)):
+        if labels is not None:
+            lines.append(describe_category(name, labels.tolist(), cohort.is_case))
+    return lines

@@ -1,0 +1,97 @@
+"""What to train and how. A recipe file, the command line and a form all fill this one record."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from panelscore.basics import Record
+from panelscore.panels.choices import NO_CHOICES, Choices
+from panelscore.scoring.manifest import Card, Slug
+from panelscore.validation import checked
+
+Normalisation = Literal[
+    "none", "internal_standard", "creatinine", "total_area", "vector_length", "quotient"
+]
+Policy = Literal["method", "equal", "youden", "sensitivity", "specificity"]
+
+
+class Preprocessing(Record):
+    normalisation: Normalisation = "none"
+    reference: str | None = None  # the internal standard's or creatinine's column
+    transformed: bool | None = None  # already logged or scaled; unset, the values decide
+    log: bool = True
+    detected: float = Field(default=0.8, ge=0, le=1)  # keep analytes detected in this share
+    missing_gap: float = Field(default=0.2, ge=0, le=1)  # most that classes may differ in gaps
+    correlation: float | None = Field(default=None, gt=0, le=1)  # drop one of a pair above this
+    average: str | None = None  # rows that share this column are injections of one specimen
+    blank: float | None = Field(default=None, gt=0)  # drop analytes under this many times the blank
+    drift: float | None = Field(default=None, gt=0)  # drop those whose pools trend by this share
+
+
+class Options(Record):
+    recipe: str = "eml"
+    name: Slug | None = None
+    version: Slug = "1"
+    seed: int = Field(default=0, ge=0)
+
+    # Columns that are not analytes
+    subject: str | None = None
+    batch: str | None = None
+    site: str | None = None
+    ignore: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()  # true analytes that a guard mistakes for something else
+
+    # Rows and cells to leave out
+    where: tuple[str, ...] = ()  # conditions such as "TNM<4"
+    missing: tuple[str, ...] = ()  # entries that stand for no value, such as "-1"
+
+    # Screening
+    outcome: str | None = None
+    positive: tuple[str, ...] = ()
+    negative: tuple[str, ...] = ()
+    clinical: tuple[str, ...] = ()
+    threshold: Policy = "method"
+    target: float | None = Field(default=None, gt=0, lt=1)
+
+    # Prognostic
+    time: str | None = None
+    event: str | None = None
+    markers: tuple[str, ...] = ()
+    covariates: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()  # covariates whose numbers are only labels
+    subgroups: tuple[str, ...] = ()
+    stage: str | None = None
+    groups: str | None = None  # a column of ready-made risk groups, to validate
+    times: tuple[float, ...] = ()
+    time_unit: str = ""
+
+    holdout: float | None = Field(default=None, ge=0.1, le=0.5)  # the share of subjects held out
+    permutations: int = Field(default=0, ge=0, le=10_000)
+
+    preprocessing: Preprocessing = Preprocessing()
+    settings: dict[str, Any] = {}  # the recipe's own, checked against its Settings record
+    input: Choices = NO_CHOICES  # how the files are read
+    analytes: dict[str, dict[str, Any]] = {}  # column -> fields of its Analyte
+    card: Card = Card()
+
+    @model_validator(mode="after")
+    def _target_goes_with_its_policy(self) -> Self:
+        if (self.threshold in ("sensitivity", "specificity")) != (self.target is not None):
+            raise ValueError(
+                "a target goes with the threshold 'sensitivity' or 'specificity', "
+                "as in --threshold sensitivity --target 0.9"
+            )
+        return self
+
+    def updated(self, changes: Mapping[str, Any]) -> "Options":
+        """A checked copy. Tables are merged, so {"settings": {"k": 4}} keeps other settings."""
+        return checked(Options, _merged(self.model_dump(exclude_unset=True), changes))
+
+
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        both_tables = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = _merged(base[key], value) if both_tables else value
+    return merged

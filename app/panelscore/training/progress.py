@@ -1,0 +1,56 @@
+"""Running independent fits side by side, and saying how far they are."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
+
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+Result = TypeVar("Result")
+
+
+class Step(NamedTuple):
+    stage: str
+    done: int
+    total: int
+    seconds_left: float | None  # in this stage, once there is something to judge by
+
+
+# Called in the caller's thread. To cancel, raise from it: the exception reaches the caller.
+Progress = Callable[[Step], None]
+
+
+def quietly(step: Step) -> None:
+    """The progress callback of a caller that does not watch."""
+
+
+def run_tasks(
+    stage: str,
+    tasks: Sequence[Callable[[], Result]],
+    progress: Progress = quietly,
+    seconds: float | None = None,
+) -> list[Result]:
+    """Results in the tasks' order. `joblib.parallel_config` picks the workers and the backend."""
+    if not tasks:
+        return []
+    progress(Step(stage, 0, len(tasks), seconds))
+    started = time.monotonic()
+    results: list[Result] = []
+    running = Parallel(return_as="generator")(delayed(_on_one_thread)(task) for task in tasks)
+    try:
+        for result in running:
+            results.append(result)
+            left = (time.monotonic() - started) * (len(tasks) / len(results) - 1)
+            progress(Step(stage, len(results), len(tasks), left))
+    except BaseException as reason:
+        # joblib stops its workers when its generator sees the exception; dropping it would warn.
+        running.throw(reason)
+        raise
+    return results
+
+
+def _on_one_thread(task: Callable[[], Result]) -> Result:
+    # BLAS sums in an order that depends on its thread count, which would change a bundle's hash.
+    with threadpool_limits(1):
+        return task()

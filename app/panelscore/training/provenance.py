@@ -1,0 +1,32 @@
+"""Where a model came from, with nothing in it about any one sample."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from panelscore import __version__
+from panelscore.scoring.manifest import Provenance
+from panelscore.training.options import Options
+
+_LIBRARIES = ("numba", "numpy", "scikit-learn", "scipy")
+
+
+def provenance_of(options: Options, names: Sequence[str], *arrays: NDArray[Any]) -> Provenance:
+    """The hash covers the analytes' names and what was learned from, not the file's layout."""
+    digest = hashlib.sha256(json.dumps(list(names)).encode())
+    for array in arrays:
+        digest.update(np.nan_to_num(array.astype("<f8"), nan=-1e300).tobytes())
+    # The manifest has these itself, and `input` can name samples.
+    elsewhere = {"recipe", "name", "version", "seed", "card", "analytes", "input"}
+    return Provenance(
+        recipe=options.recipe,
+        options=options.model_dump(mode="json", exclude_defaults=True, exclude=elsewhere),
+        data_sha256=digest.hexdigest(),
+        seed=options.seed,
+        libraries={"panelscore": __version__} | {name: version(name) for name in _LIBRARIES},
+    )

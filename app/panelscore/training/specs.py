@@ -1,0 +1,136 @@
+"""From columns to the analytes that a model will ask for."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from panelscore.errors import BadInput, listed
+from panelscore.panels.analytes import Analyte
+from panelscore.panels.conversion import stated_unit
+from panelscore.panels.matching import match
+from panelscore.panels.panel import Mark, Panel
+from panelscore.panels.units import is_area
+from panelscore.training.answers import answers_from, is_unknown
+from panelscore.training.columns import position
+from panelscore.training.guards import is_text
+from panelscore.training.options import Options
+from panelscore.validation import checked
+
+
+def describe_analytes(
+    panel: Panel, measured: Sequence[int], clinical: Sequence[int], options: Options
+) -> tuple[tuple[Analyte, ...], list[str]]:
+    """The analytes sorted by name, so that column order changes nothing, and notes for the user."""
+    declared = _declared(panel, options)
+    transformed, notes = _transformed(panel, measured, options.preprocessing.transformed)
+    analytes = []
+    for index in [*measured, *clinical]:
+        column, own = panel.columns[index], declared.get(index, {})
+        fields: dict[str, Any] = {"name": column.name, "block": column.block}
+        if index in clinical:
+            fields |= _clinical_fields(panel, index, own)
+            column = column._replace(unit=None) if is_area(column.unit or "") else column
+        else:
+            fields["kind"] = "transformed" if index in transformed else "abundance"
+            fields["unit"] = options.input.units.get("*")
+        stated = {
+            "name": options.input.mapping.get(column.name),
+            "unit": stated_unit(column, None if index in clinical else panel.quantity)
+            or options.input.units.get(column.name),
+            "mz": column.mz,
+            "retention_time": column.retention_time,
+            "database_ids": column.database_ids,
+        }
+        fields |= {field: value for field, value in stated.items() if value}
+        analytes.append(checked(Analyte, fields | own, f"analytes.{column.name}"))
+    return tuple(sorted(analytes, key=lambda analyte: analyte.name)), notes
+
+
+def matched(panel: Panel, analytes: Sequence[Analyte], options: Options) -> Panel:
+    """The analytes' values by the path that scoring takes. What scoring would reject is refused."""
+    found = match(panel, analytes, options.input).panel
+    values, marks = found.values.copy(), found.marks.copy()
+    faults = []
+    for index, analyte in enumerate(analytes):
+        low = -np.inf if analyte.minimum is None else analyte.minimum
+        high = np.inf if analyte.maximum is None else analyte.maximum
+        low = max(low, 0) if analyte.kind == "abundance" else low
+        column = values[:, index]
+        for row in np.flatnonzero(
+            (marks[:, index] == Mark.TEXT) | (column < low) | (column > high)
+        ):
+            entry = found.text(index)[row]
+            if not (analyte.is_clinical and is_unknown(entry)):
+                faults.append(f"{entry}' in '{analyte.name}' of sample '{found.sample_ids[row]}")
+            values[row, index], marks[row, index] = np.nan, Mark.NOT_MEASURED
+    if faults:
+        raise BadInput(
+            f"Not a possible value: {listed(faults, 5)}. Correct or empty the cell, or --ignore "
+            "the column.",
+            code="unreadable_value",
+        )
+    return replace(found, values=values, marks=marks)
+
+
+def _declared(panel: Panel, options: Options) -> dict[int, dict[str, Any]]:
+    """The recipe file's word on each column, under the column's name or the analyte's."""
+    sources = {analyte: column for column, analyte in options.input.mapping.items()}
+    places = {name: position(panel, sources.get(name, name)) for name in options.analytes}
+    absent = [name for name, place in places.items() if place is None]
+    absent += [column for column in options.input.mapping if column not in panel.names]
+    if absent:
+        raise BadInput(f"The options describe {listed(absent)}, but there is no such column.")
+    if renamed := [name for name, fields in options.analytes.items() if "name" in fields]:
+        raise BadInput(f"Rename {listed(renamed)} with --map, or under [input.mapping].")
+    return {place: options.analytes[name] for name, place in places.items() if place is not None}
+
+
+def _clinical_fields(panel: Panel, column: int, own: dict[str, Any]) -> dict[str, Any]:
+    if "answers" in own:
+        return {"kind": "category"}
+    if is_text(panel, column):
+        entries = [entry.strip() for entry in panel.text(column)]
+        return {"kind": "category", "answers": answers_from(panel.names[column], entries)}
+    values = panel.values[:, column]
+    levels = np.unique(values[np.isfinite(values)])
+    if len(levels) == 2:
+        answers = [{"label": f"{level:.15g}", "code": level} for level in levels]
+        return {"kind": "category", "answers": answers}
+    return {"kind": "number", "minimum": 0 if (levels >= 0).all() else None}
+
+
+def _transformed(
+    panel: Panel, measured: Sequence[int], declared: bool | None
+) -> tuple[set[int], list[str]]:
+    """The columns that must not be logged. Each block is judged by itself."""
+    if declared:
+        return set(measured), ["The values are taken as already transformed, and are not logged."]
+    found: set[int] = set()
+    notes = []
+    for block in sorted({panel.columns[index].block or "" for index in measured}):
+        columns = [index for index in measured if (panel.columns[index].block or "") == block]
+        values = np.ma.masked_invalid(panel.values[:, columns])
+        negative = (values < 0).filled(False)
+        if declared is None and (sign := _sign_of_transformation(values, negative.mean())):
+            found.update(columns)
+            notes.append(
+                f"The values{f' of {block}' if block else ''} {sign}, so they are taken as "
+                "already transformed, and are not logged. Overrule this with --raw."
+            )
+        elif some := np.compress(negative.any(axis=0), columns).tolist():
+            found.update(some)
+            names = sorted(panel.columns[index].name for index in some)
+            notes.append(f"Not logged, because they hold negative values: {listed(names)}.")
+    return found, notes
+
+
+def _sign_of_transformation(values: Any, negative_share: float) -> str | None:
+    if negative_share > 0.05:
+        return "are often negative"
+    if values.shape[1] < 10 or not values.count() or values.min() <= 0 or values.max() > 40:
+        return None
+    # People differ by 20% or more in most abundances, and by a few percent in their logarithms.
+    spread = np.ma.median(values.std(axis=0) / values.mean(axis=0))
+    return "are small and vary as little as logarithms do" if spread < 0.1 else None

@@ -1,0 +1,157 @@
+"""A frozen model on a labelled cohort. It is scored as any submission is, and never refitted."""
+
+from collections import Counter
+
+import numpy as np
+
+from panelscore.basics import Bools, Floats, Ints, Record
+from panelscore.errors import BadInput
+from panelscore.panels.panel import Panel
+from panelscore.scoring.bundle import Model
+from panelscore.scoring.decisions import RiskGroups, Threshold
+from panelscore.scoring.results import Results
+from panelscore.scoring.score import score
+from panelscore.scoring.settings import DEFAULT_SETTINGS, LabSettings
+from panelscore.statistics.calibration import Reliability, reliability
+from panelscore.training import columns
+from panelscore.training.cohort import batch_labels, labelled_rows
+from panelscore.training.filling import fit_reference
+from panelscore.training.options import Options
+from panelscore.training.performance import Curves, Performance, draw_curves, measure
+from panelscore.training.rows import chosen_rows
+
+FEWEST_FOR_A_VERDICT = 30  # in a class; below this, intervals are some 20 points wide
+
+
+class Unscored(Record):
+    n: int
+    cases: int
+    controls: int
+    reasons: dict[str, int]  # flag code -> samples
+
+
+class ValidatedSample(Record):
+    sample_id: str
+    is_case: bool
+    score: float | None
+    call: str | None
+    reason: str | None  # why it has no score
+
+
+class Validation(Record):
+    model: dict[str, str]
+    score_name: str
+    threshold: float | None
+    performance: Performance  # of the scored samples
+    unscored: Unscored
+    curves: Curves | None
+    reliability: Reliability | None  # with probabilities at this cohort's share of cases
+    groups: dict[str, dict[str, Performance]]  # by "outcome", "batch" and "site", then by label
+    samples: list[ValidatedSample]
+    notes: list[str]
+    warnings: list[str]
+
+
+def validate(
+    panel: Panel, model: Model, options: Options, settings: LabSettings = DEFAULT_SETTINGS
+) -> Record:
+    if isinstance(model.manifest.decision, RiskGroups):
+        from panelscore.training import prognostic
+
+        return prognostic.validate(panel, model, options)
+    return validate_screening(panel, model, options, settings)
+
+
+def validate_screening(
+    panel: Panel, model: Model, options: Options, settings: LabSettings = DEFAULT_SETTINGS
+) -> Validation:
+    panel = chosen_rows(panel, options)
+    results = score(panel, model, settings, options.input)
+    specimens = np.flatnonzero(np.array(results.statuses) != "control")
+    labelled, is_case, notes = labelled_rows(panel.take(specimens.tolist()), options, both=False)
+    rows = specimens[labelled].tolist()
+    samples = [_sample(results, row, case) for row, case in zip(rows, is_case, strict=True)]
+    has_score = np.array([sample.score is not None for sample in samples])
+    if not has_score.any():
+        first = samples[0]
+        raise BadInput(f"No sample could be scored. For '{first.sample_id}': {first.reason}")
+    withheld = np.compress(~has_score, rows).tolist()
+    unscored = Unscored(
+        n=len(withheld),
+        cases=int(is_case[~has_score].sum()),
+        controls=int((~is_case[~has_score]).sum()),
+        reasons=Counter(results.flags[row][0].code for row in withheld),
+    )
+
+    source = panel.take(np.compress(has_score, rows).tolist())
+    scores = np.array([sample.score for sample in samples if sample.score is not None])
+    is_positive = np.array([sample.call == "positive" for sample in samples])[has_score]
+    is_case, subjects = is_case[has_score], columns.subjects_of(source, options)
+    outcomes = np.array(columns.cells(source, options.outcome or "", "--outcome"))
+    performance = measure(is_case, scores, is_positive, subjects)
+
+    def among(chosen: Bools) -> Performance:
+        return measure(is_case[chosen], scores[chosen], is_positive[chosen], subjects[chosen])
+
+    has_both = performance.auc is not None
+    return Validation(
+        model=model.identity,
+        score_name=model.manifest.card.score_name,
+        threshold=results.threshold,
+        performance=performance,
+        unscored=unscored,
+        curves=draw_curves(is_case, scores) if has_both else None,
+        reliability=_reliability(model, is_case, scores, subjects) if has_both else None,
+        groups={
+            use: {label: among(labels == label) for label in np.unique(labels).tolist()}
+            for use, labels in {"outcome": outcomes, **batch_labels(source, options)}.items()
+        },
+        samples=samples,
+        notes=[*results.match.panel.notes, *notes],
+        warnings=_warnings(performance, unscored, _trained_on(results, rows)),
+    )
+
+
+def _sample(results: Results, row: int, is_case: bool) -> ValidatedSample:
+    return ValidatedSample(
+        sample_id=results.sample_ids[row],
+        is_case=bool(is_case),
+        score=results.scores[row],
+        call=results.calls[row],
+        reason=results.flags[row][0].message if results.scores[row] is None else None,
+    )
+
+
+def _reliability(
+    model: Model, is_case: Bools, scores: Floats, subjects: Ints
+) -> Reliability | None:
+    decision = model.manifest.decision
+    if not isinstance(decision, Threshold) or not decision.calibration:
+        return None
+    return reliability(is_case, decision.calibration.probability(scores, is_case.mean()), subjects)
+
+
+def _trained_on(results: Results, rows: list[int]) -> bool:
+    """Whether these rows have the very quantiles that the bundle records."""
+    manifest = results.model.manifest
+    if not manifest.reference or not manifest.predictor.filling:
+        return False
+    found = fit_reference(results.match.panel.take(rows), manifest.predictor.filling)
+    return bool(np.isclose(found.quantiles, manifest.reference.quantiles, 1e-9, 0).mean() > 0.9)
+
+
+def _warnings(performance: Performance, unscored: Unscored, trained_on: bool) -> list[str]:
+    warnings = []
+    if trained_on:
+        warnings.append(
+            "This is the cohort that the model was trained on, so these figures flatter it. "
+            "The model card has the nested ones."
+        )
+    if unscored.n > 0.1 * (performance.n + unscored.n):
+        warnings.append(f"{unscored.n} samples got no result, and the figures leave them out.")
+    if min(performance.cases, performance.controls) < FEWEST_FOR_A_VERDICT:
+        warnings.append(
+            f"With {performance.cases} cases and {performance.controls} controls, go by the "
+            "intervals and not the estimates."
+        )
+    return warnings
