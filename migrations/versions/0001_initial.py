@@ -294,8 +294,8 @@ def upgrade():
             "uq_model_versions_active",
             ["name"],
             unique=True,
-            sqlite_where="active",
-            postgresql_where="active",
+            sqlite_where=sa.text("active"),
+            postgresql_where=sa.text("active"),
         )
 
     op.create_table(
