@@ -1,6 +1,6 @@
 """Add, activate and retire versions. The caller commits."""
 
-from typing import Any
+from typing import Any, Literal
 
 from sqlalchemy import Connection, Row
 
@@ -86,7 +86,7 @@ def retire(connection: Connection, actor: Actor, name: str, version: str, reason
         _update(connection, row, active=False, retired=True)
 
 
-def state_of(row: Row[Any]) -> str:
+def state_of(row: Row[Any]) -> Literal["active", "inactive", "retired"]:
     return "active" if row.active else "retired" if row.retired else "inactive"
 
 

@@ -11,7 +11,7 @@ from panelscore.scoring.settings import DEFAULT_SETTINGS, LabSettings
 
 
 def resolve(model: str) -> tuple[Model, LabSettings]:
-    """A bundle's path, else the lab's NAME or NAME@VERSION with its settings, else a shipped one."""
+    """A bundle's path, else the lab's NAME or NAME@VERSION with its settings, else one shipped."""
     path = Path(model)
     is_bundle = path.suffix.lower() in (".zip", ".toml") or (path / bundle.MANIFEST_FILE).exists()
     if is_bundle or path.name != model:

@@ -11,12 +11,13 @@ from sqlalchemy import Connection
 from panelscore.audit.actor import Actor
 from panelscore.audit.trail import digest, record
 from panelscore.errors import BadInput, Conflict, listed
+from panelscore.panels.units import is_understood
 from panelscore.registry import events
 from panelscore.registry.current import Deployed, any_version, versions_of
+from panelscore.registry.operating import roc_of
 from panelscore.registry.tables import revisions
 from panelscore.scoring.decisions import Threshold
 from panelscore.scoring.manifest import Manifest
-from panelscore.scoring.performance import ScreeningPerformance
 from panelscore.scoring.settings import LabSettings
 from panelscore.validation import checked
 
@@ -29,11 +30,12 @@ def change(
     changes: Mapping[str, Any],
     reason: str,
 ) -> Deployed:
-    """Replace the settings named in `changes`. Results already stored keep their own revision."""
+    """Replace the settings and QC limits named in `changes`. Stored results keep their own."""
     reason = events.checked_reason(reason)
     before = any_version(connection, name, version)
     old = before.settings.model_dump(mode="json")
-    settings = checked(LabSettings, {**old, **changes})
+    limits = {**old["qc"], **changes.get("qc", {})}
+    settings = checked(LabSettings, {**old, **changes, "qc": limits})
     new = {key: part for key, part in settings.model_dump(mode="json").items() if part != old[key]}
     if not new:
         return before
@@ -87,19 +89,11 @@ def digest_of(rows: Sequence[Any]) -> str:
     return digest([tuple(row) for row in rows])
 
 
-def threshold_range(manifest: Manifest) -> tuple[float, float] | None:
-    """The scores over which the ROC curve is known."""
-    performance = manifest.performance
-    if isinstance(performance, ScreeningPerformance) and performance.roc:
-        return performance.roc[0].threshold, performance.roc[-1].threshold
-    return None
-
-
 def _check(before: Deployed, new: LabSettings) -> None:
     """Only what is new is checked: older entries may be meant for another version."""
     manifest, old = before.model.manifest, before.settings
     decision = manifest.decision
-    if new.threshold not in (None, old.threshold):
+    if new.threshold is not None and new.threshold != old.threshold:
         _check_threshold(manifest, new.threshold)
     is_calibrated = isinstance(decision, Threshold) and decision.calibration
     if new.prevalence not in (None, old.prevalence) and not is_calibrated:
@@ -107,18 +101,23 @@ def _check(before: Deployed, new: LabSettings) -> None:
             f"'{manifest.name}' gives no probability, so it has no use for a prevalence."
         )
     named = [analyte for _, analyte in new.mapping.items() - old.mapping.items() if analyte]
+    for control, targets in new.qc.targets.items():
+        named += targets.keys() - old.qc.targets.get(control, {}).keys()
+    for column, unit in new.units.items() - old.units.items():
+        if unit not in {analyte.unit for analyte in manifest.analytes} and not is_understood(unit):
+            raise BadInput(f"'{unit}', given for '{column}', is not a known unit.")
     if unknown := set(named) - {analyte.name for analyte in manifest.analytes}:
         raise BadInput(f"'{manifest.name}' has no analyte {listed(sorted(unknown))}.")
 
 
-def _check_threshold(manifest: Manifest, threshold: Any) -> None:
+def _check_threshold(manifest: Manifest, threshold: float) -> None:
     if not isinstance(manifest.decision, Threshold):
         raise Conflict(f"'{manifest.name}' gives risk groups, so it has no threshold to move.")
-    span = threshold_range(manifest)
-    if span and not span[0] <= threshold <= span[1]:
+    roc = roc_of(manifest)
+    if roc and not roc[0].threshold <= threshold <= roc[-1].threshold:
         raise BadInput(
             f"A threshold of {threshold:g} would give every sample the same call. The scores of "
-            f"'{manifest.name}' run from {span[0]:.4g} to {span[1]:.4g}."
+            f"'{manifest.name}' run from {roc[0].threshold:.4g} to {roc[-1].threshold:.4g}."
         )
 
 

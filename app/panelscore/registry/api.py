@@ -1,0 +1,128 @@
+"""Models over REST. Comparing and activating look at submissions, so `monitoring` has those."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Form, Query, Response, UploadFile
+from pydantic import Field, FiniteFloat
+
+from panelscore.accounts.access import allow
+from panelscore.audit.actor import Actor, Role, Scope
+from panelscore.basics import Record
+from panelscore.panels.qc.limits import DEFAULT_LIMITS, QcLimits
+from panelscore.panels.writing import to_csv
+from panelscore.registry import cards, events, lifecycle, settings
+from panelscore.registry.current import any_version
+from panelscore.registry.input_schema import input_schema
+from panelscore.registry.resolving import read_file
+from panelscore.scoring.settings import LabSettings
+from panelscore.scoring.templates import template_rows
+from panelscore.serving.dependencies import Db, Reading
+from panelscore.serving.responses import download, json_response
+
+router = APIRouter(prefix="/api/v1/models", tags=["Models"])
+
+Reader = Annotated[Actor, allow(role=Role.TECHNICIAN, any_key=True)]
+Manager = Annotated[Actor, allow(role=Role.ADMIN, scope=Scope.MODELS)]
+Version = Annotated[str | None, Query(description="The active one, if left out.")]
+
+
+class Reasoned(Record):
+    reason: str = Field(description="Kept in the audit trail.")
+
+
+class SettingsChange(Reasoned):
+    """What is left out stays as it is. Null puts back the model's own threshold or prevalence."""
+
+    threshold: float | None = None
+    prevalence: float | None = Field(default=None, gt=0, lt=1)
+    mapping: dict[str, str] = Field(default={}, description="Replaces all saved mappings.")
+    units: dict[str, str] = Field(default={}, description="Replaces all saved units.")
+    qc: QcLimits = Field(default=DEFAULT_LIMITS, description="Only the limits given are changed.")
+
+
+@router.get("")
+def list_models(_: Reader, connection: Reading) -> cards.Models:
+    models = cards.every_model(connection)
+    return cards.Models(models=[cards.summary(connection, model) for model in models])
+
+
+@router.post("", status_code=201, responses={200: {"model": cards.Summary}})
+def add_version(
+    actor: Manager,
+    database: Db,
+    response: Response,
+    file: UploadFile,
+    reason: Annotated[str, Form()] = "",
+) -> cards.Summary:
+    """Check and store a zipped bundle or a formula's TOML. It stays inactive. 200 if known."""
+    model = read_file(file.filename or "", file.file.read())
+    with database.write() as connection:
+        response.status_code = 201 if lifecycle.add(connection, actor, model, reason) else 200
+        added = any_version(connection, model.manifest.name, model.manifest.version)
+        return cards.summary(connection, added)
+
+
+@router.get("/{name}")
+def get_model_card(
+    _: Reader,
+    connection: Reading,
+    name: str,
+    version: Version = None,
+    threshold: Annotated[FiniteFloat | None, Query(description="For `operating_point`.")] = None,
+    prevalence: Annotated[float | None, Query(gt=0, lt=1, description="Likewise.")] = None,
+) -> cards.ModelCard:
+    deployed = any_version(connection, name, version)
+    return cards.model_card(connection, deployed, threshold, prevalence)
+
+
+@router.get("/{name}/schema")
+def get_input_schema(
+    _: Reader, connection: Reading, name: str, version: Version = None
+) -> Response:
+    """A JSON Schema of a submission to this model."""
+    return json_response(input_schema(any_version(connection, name, version).model.manifest))
+
+
+@router.get("/{name}/template.csv", responses={200: {"content": {"text/csv": {}}}})
+def get_template(_: Reader, connection: Reading, name: str, version: Version = None) -> Response:
+    rows = template_rows(any_version(connection, name, version).model.manifest)
+    # The mark makes Excel read µ as UTF-8.
+    return download(to_csv(rows).encode("utf-8-sig"), f"{name}-template.csv", "text/csv")
+
+
+@router.get("/{name}/bundle.zip", responses={200: {"content": {"application/zip": {}}}})
+def get_bundle(_: Manager, connection: Reading, name: str, version: Version = None) -> Response:
+    deployed = any_version(connection, name, version)
+    return download(deployed.model.to_zip(), f"{name}-{deployed.version}.zip", "application/zip")
+
+
+@router.get("/{name}/history")
+def get_history(_: Manager, connection: Reading, name: str) -> list[dict[str, Any]]:
+    """The latest changes of version and settings, newest first, with who made them and why."""
+    any_version(connection, name)
+    return events.history(connection, name)
+
+
+@router.get("/{name}/settings")
+def get_settings(_: Reader, connection: Reading, name: str, version: Version = None) -> LabSettings:
+    return any_version(connection, name, version).settings
+
+
+@router.patch("/{name}/settings")
+def change_settings(
+    actor: Manager, database: Db, name: str, change: SettingsChange, version: Version = None
+) -> LabSettings:
+    """Results already stored keep the settings that they were scored with."""
+    changes = change.model_dump(exclude_unset=True, exclude={"reason"})
+    with database.write() as connection:
+        return settings.change(connection, actor, name, version, changes, change.reason).settings
+
+
+@router.post("/{name}/versions/{version}/retire")
+def retire_version(
+    actor: Manager, database: Db, name: str, version: str, body: Reasoned
+) -> cards.Summary:
+    """Stop a version from scoring. Retiring the active one takes the model out of service."""
+    with database.write() as connection:
+        lifecycle.retire(connection, actor, name, version, body.reason)
+        return cards.summary(connection, any_version(connection, name, version))

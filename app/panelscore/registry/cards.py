@@ -1,0 +1,113 @@
+"""What is published about a model: its versions, its card and the form of its input."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from sqlalchemy import Connection
+
+from panelscore.basics import Record
+from panelscore.panels.analytes import Analyte
+from panelscore.registry import current, operating
+from panelscore.registry.current import Deployed
+from panelscore.registry.lifecycle import state_of
+from panelscore.registry.operating import OperatingPoint
+from panelscore.registry.validations import last_validation
+from panelscore.scoring.decisions import RiskGroups
+from panelscore.scoring.manifest import Card, Manifest, Provenance
+from panelscore.scoring.performance import Performance
+from panelscore.scoring.results import RESEARCH_USE_ONLY
+
+_UNSEEN_ERROR = (
+    "An error of about two-fold in every value passes the range checks and can change calls. "
+    "Only stated units, controls and monitoring catch it."
+)
+
+
+class Version(Record):
+    version: str
+    sha256: str
+    state: Literal["active", "inactive", "retired"]
+    added_at: datetime
+    added_by: str
+
+
+class Summary(Record):
+    """A model, as one of its versions describes it: the active one, unless another is asked for."""
+
+    name: str
+    version: str
+    sha256: str
+    state: Literal["active", "inactive", "retired"]
+    kind: Literal["screening", "prognostic"]
+    title: str
+    notice: str | None
+    versions: list[Version]
+
+
+class ModelCard(Summary):
+    card: Card
+    analytes: tuple[Analyte, ...]
+    threshold: float | None
+    prevalence: float | None
+    operating_point: OperatingPoint | None
+    decision: dict[str, Any]
+    performance: Performance | None
+    provenance: Provenance
+    local_validation: dict[str, Any] | None
+
+
+class Models(Record):
+    models: list[Summary]
+
+
+def every_model(connection: Connection) -> list[Deployed]:
+    return [current.any_version(connection, name) for name in current.names(connection)]
+
+
+def summary(connection: Connection, deployed: Deployed) -> Summary:
+    manifest = deployed.model.manifest
+    versions = {
+        row.id: Version(
+            version=row.version,
+            sha256=row.sha256,
+            state=state_of(row),
+            added_at=row.added_at,
+            added_by=row.added_by,
+        )
+        for row in current.versions_of(connection, deployed.name)
+    }
+    return Summary(
+        **deployed.model.identity,
+        state=versions[deployed.version_id].state,
+        kind="prognostic" if isinstance(manifest.decision, RiskGroups) else "screening",
+        title=manifest.card.title or manifest.name,
+        notice=RESEARCH_USE_ONLY if manifest.card.research_use_only else None,
+        versions=list(versions.values()),
+    )
+
+
+def model_card(
+    connection: Connection,
+    deployed: Deployed,
+    threshold: float | None = None,
+    prevalence: float | None = None,
+) -> ModelCard:
+    """`threshold` and `prevalence` are the reader's own, and change only the operating point."""
+    manifest, settings = deployed.model.manifest, deployed.settings
+    return ModelCard(
+        **dict(summary(connection, deployed)),
+        card=manifest.card.model_copy(update={"limitations": _limitations(manifest)}),
+        analytes=manifest.analytes,
+        threshold=operating.threshold_in_force(manifest, settings),
+        prevalence=operating.prevalence_in_force(manifest, settings),
+        operating_point=operating.operating_point(manifest, settings, threshold, prevalence),
+        decision=manifest.decision.model_dump(exclude={"centroids"}),
+        performance=manifest.performance,
+        provenance=manifest.provenance,
+        local_validation=last_validation(connection, deployed.version_id),
+    )
+
+
+def _limitations(manifest: Manifest) -> tuple[str, ...]:
+    is_measured = any(analyte.is_measured for analyte in manifest.analytes)
+    return manifest.card.limitations + (_UNSEEN_ERROR,) * is_measured

@@ -1,0 +1,119 @@
+"""The charts on a model's card."""
+
+from markupsafe import Markup
+
+from panelscore.registry.operating import OperatingPoint, roc_of, screening_performance
+from panelscore.reports.charts import Axis, Histogram, Line, Points, Rule, plot
+from panelscore.scoring.decisions import RiskGroups
+from panelscore.scoring.manifest import Manifest
+
+DIAGONAL = Line((0, 1), (0, 1), guide=True)
+
+
+def roc(manifest: Manifest, point: OperatingPoint | None) -> Markup:
+    if not (curve := roc_of(manifest)) or point is None:
+        return Markup()
+    return plot(
+        "ROC curve",
+        Axis("Controls called positive (1 − specificity)", 0, 1, percent=True),
+        Axis("Cases called positive (sensitivity)", 0, 1, percent=True),
+        [
+            DIAGONAL,
+            Line(
+                [1 - each.specificity for each in curve],
+                [each.sensitivity for each in curve],
+                "Held-out samples",
+            ),
+            Points([1 - point.specificity], [point.sensitivity], "At the threshold"),
+        ],
+        description=f"ROC curve. At the threshold, sensitivity is {point.sensitivity:.0%} and "
+        f"specificity is {point.specificity:.0%}.",
+    )
+
+
+def calibration(manifest: Manifest) -> Markup:
+    performance = screening_performance(manifest)
+    if not performance or not (bins := performance.calibration):
+        return Markup()
+    low, high = zip(*(each.interval for each in bins), strict=True)
+    predicted, observed = [each.predicted for each in bins], [each.observed for each in bins]
+    words = [f"predicted {each.predicted:.0%}, observed {each.observed:.0%}" for each in bins]
+    return plot(
+        "Calibration",
+        Axis("Predicted probability", 0, 1, percent=True),
+        Axis("Observed share of cases", 0, 1, percent=True),
+        [
+            Line((0, 1), (0, 1), "Ideal", guide=True),
+            Points(predicted, observed, "Held-out samples, 95% interval", words, low, high),
+        ],
+        description=f"Calibration by group of samples: {'; '.join(words)}.",
+    )
+
+
+def training_scores(manifest: Manifest) -> list[Histogram]:
+    performance = screening_performance(manifest)
+    if not performance or not (counts := performance.histogram):
+        return []
+    return [
+        Histogram(counts.edges, counts.controls, "Training controls"),
+        Histogram(counts.edges, counts.cases, "Training cases"),
+    ]
+
+
+def scores_by_class(manifest: Manifest, threshold: float | None) -> Markup:
+    if not (classes := training_scores(manifest)):
+        return Markup()
+    return plot(
+        "Scores of held-out samples",
+        Axis(manifest.card.score_name),
+        Axis("Share of the class", 0, percent=True),
+        [*classes, Rule("Threshold", threshold)],
+        description="Histograms of the scores of cases and of controls, with the threshold.",
+    )
+
+
+def hazard_ratios(groups: RiskGroups) -> Markup:
+    labels = list(dict.fromkeys(r.label for group in groups.groups for r in group.hazard_ratios))
+    if not labels:
+        return Markup()
+    marks: list[Points | Rule] = [Rule("As group 1", y=1)]
+    for order, label in enumerate(labels):
+        shift = 0.16 * (order - (len(labels) - 1) / 2)
+        rows = [
+            (number + shift, ratio.value, *(ratio.interval or (ratio.value, ratio.value)))
+            for number, group in enumerate(groups.groups, 1)
+            for ratio in group.hazard_ratios
+            if ratio.label == label
+        ]
+        x, y, low, high = zip(*rows, strict=True)
+        marks.append(Points(x, y, label, low=low, high=high))
+    return plot(
+        "Hazard ratios against group 1, with 95% intervals",
+        group_axis(groups),
+        Axis("Hazard ratio", 0),
+        marks,
+        description="Each group's hazard ratios, as in the table of risk groups.",
+    )
+
+
+def survival(groups: RiskGroups) -> Markup:
+    marks = [
+        Points([at.time for at in times], [at.survival for at in times], f"Group {number}")
+        for number, group in enumerate(groups.groups, 1)
+        if (times := group.survival)
+    ]
+    if not marks:
+        return Markup()
+    return plot(
+        "Survival in the training cohort (apparent)",
+        Axis(f"Time ({groups.time_unit})" if groups.time_unit else "Time", 0),
+        Axis("Kaplan-Meier survival", 0, 1, percent=True),
+        marks,
+        description="Each group's survival at stated times, as in the table of risk groups.",
+    )
+
+
+def group_axis(groups: RiskGroups) -> Axis:
+    count = len(groups.groups)
+    ticks = {float(number): str(number) for number in range(1, count + 1)}
+    return Axis("Risk group", 0.5, count + 0.5, ticks=ticks)

@@ -1,0 +1,39 @@
+"""A JSON Schema of a submission that names a model's analytes exactly."""
+
+from typing import Any
+
+from panelscore.panels.analytes import Analyte
+from panelscore.panels.json_schemas import SamplesForm
+from panelscore.scoring.manifest import Manifest
+
+
+def input_schema(manifest: Manifest) -> dict[str, Any]:
+    schema = SamplesForm.model_json_schema()
+    may_be_missing = manifest.predictor.filling is not None
+    schema["$defs"]["Sample"]["properties"]["values"] = {
+        "type": "object",
+        "properties": {
+            analyte.name: _value(analyte, may_be_missing and analyte.kind != "ordinal")
+            for analyte in manifest.analytes
+        },
+        "required": [analyte.name for analyte in manifest.analytes],
+    }
+    return schema | {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": f"A submission to {manifest.name} {manifest.version}",
+        "description": "Limits are in each analyte's x-unit. State the units sent in `units`.",
+    }
+
+
+def _value(analyte: Analyte, may_be_missing: bool) -> dict[str, Any]:
+    described: dict[str, Any] = {"description": analyte.description or None, "x-unit": analyte.unit}
+    if analyte.answers:
+        allowed: list[Any] = [answer.label for answer in analyte.answers]
+        allowed += [answer.code for answer in analyte.answers if analyte.kind == "ordinal"]
+        described["enum"] = allowed + [None] * may_be_missing
+    else:
+        least = max(analyte.minimum or 0, 0) if analyte.kind == "abundance" else analyte.minimum
+        # Text is a qualifier, such as <LOD.
+        types = ["number", "string", "null"] if may_be_missing else ["number"]
+        described |= {"type": types, "minimum": least, "maximum": analyte.maximum}
+    return {key: part for key, part in described.items() if part is not None}

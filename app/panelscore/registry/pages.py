@@ -1,0 +1,110 @@
+"""The list of models, and each one's card and versions."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Form, Query, Request, Response, UploadFile
+from sqlalchemy import Connection
+
+from panelscore.accounts.access import Admin, Technician
+from panelscore.registry import api, cards, events, figures, lifecycle
+from panelscore.registry.current import Deployed, any_version, versions_of
+from panelscore.registry.operating import operating_point
+from panelscore.registry.resolving import read_file
+from panelscore.registry.terms import formula_of
+from panelscore.reports.charts.axes import short
+from panelscore.serving.dependencies import Db, Reading
+from panelscore.serving.pages import redirect, render
+
+router = APIRouter(prefix="/models", include_in_schema=False)
+
+Reason = Annotated[str, Form()]
+Percent = Annotated[float | None, Query(ge=1e-6, lt=100)]
+
+
+def about(connection: Connection, deployed: Deployed) -> dict[str, Any]:
+    """What every page about one model shows."""
+    return {
+        "model": cards.model_card(connection, deployed),
+        "manifest": deployed.model.manifest,
+        "settings": deployed.settings,
+        "short": short,
+    }
+
+
+@router.get("")
+def list_models(request: Request, _: Technician, connection: Reading) -> Response:
+    models = [cards.model_card(connection, model) for model in cards.every_model(connection)]
+    return render(request, "models/list.html", models=models)
+
+
+@router.post("")
+def add_version(actor: Admin, database: Db, file: UploadFile, reason: Reason = "") -> Response:
+    model = read_file(file.filename or "", file.file.read())
+    name, version = model.manifest.name, model.manifest.version
+    with database.write() as connection:
+        is_new = lifecycle.add(connection, actor, model, reason)
+    done = "was checked and added. It is not active yet." if is_new else "was already here."
+    return redirect(f"/models/{name}/versions", f"Version {version} {done}")
+
+
+@router.get("/{name}")
+def show_card(
+    request: Request,
+    _: Technician,
+    connection: Reading,
+    name: str,
+    version: str | None = None,
+    prevalence: Percent = None,
+) -> Response:
+    deployed = any_version(connection, name, version)
+    manifest = deployed.model.manifest
+    point = operating_point(manifest, deployed.settings, None, prevalence and prevalence / 100)
+    if "hx-request" in request.headers and point:
+        return render(request, "models/predictive_values.html", point=point)
+    return render(
+        request,
+        "models/card.html",
+        **about(connection, deployed),
+        point=point,
+        formula=formula_of(manifest),
+        figures=figures,
+    )
+
+
+@router.get("/{name}/template.csv")
+def download_template(
+    actor: Technician, connection: Reading, name: str, version: str | None = None
+) -> Response:
+    return api.get_template(actor, connection, name, version)
+
+
+@router.get("/{name}/schema.json")
+def show_schema(
+    actor: Technician, connection: Reading, name: str, version: str | None = None
+) -> Response:
+    return api.get_input_schema(actor, connection, name, version)
+
+
+@router.get("/{name}/bundle.zip")
+def download_bundle(
+    actor: Admin, connection: Reading, name: str, version: str | None = None
+) -> Response:
+    return api.get_bundle(actor, connection, name, version)
+
+
+@router.get("/{name}/versions")
+def list_versions(request: Request, _: Technician, connection: Reading, name: str) -> Response:
+    return render(
+        request,
+        "models/versions.html",
+        **about(connection, any_version(connection, name)),
+        previous=lifecycle.previous(versions_of(connection, name)),
+        history=events.history(connection, name),
+    )
+
+
+@router.post("/{name}/versions/{version}/retire")
+def retire(actor: Admin, database: Db, name: str, version: str, reason: Reason = "") -> Response:
+    with database.write() as connection:
+        lifecycle.retire(connection, actor, name, version, reason)
+    return redirect(f"/models/{name}/versions", f"Version {version} is retired.")

@@ -1,0 +1,156 @@
+"""Pages for the lab's threshold, prevalence, mappings, units and QC limits."""
+
+from typing import Annotated, Any, Literal, get_args
+
+from fastapi import APIRouter, Form, Query, Request, Response
+from pydantic import BaseModel, FiniteFloat
+from sqlalchemy import Connection
+
+from panelscore.accounts.access import Admin, Technician
+from panelscore.audit.actor import Actor
+from panelscore.errors import BadInput
+from panelscore.panels.qc.limits import QcLimits, Rule
+from panelscore.registry import figures, operating, settings
+from panelscore.registry.current import any_version
+from panelscore.registry.pages import Percent, Reason, about
+from panelscore.serving.dependencies import Db, Reading
+from panelscore.serving.pages import redirect, render
+
+router = APIRouter(prefix="/models/{name}", include_in_schema=False)
+
+RULES = get_args(Rule)
+# These two limits are multiples. Pages show the others, which are shares, as percentages.
+TIMES = ("blank", "shifted_medians")
+
+
+class SavedEntry(BaseModel):
+    """One mapping, unit or control target to save, or with `forget` to drop."""
+
+    kind: Literal["mapping", "units", "targets"]
+    key: str
+    value: str = ""
+    control: str = ""
+    forget: bool = False
+    reason: str = ""
+
+
+@router.get("/threshold")
+def show_threshold(
+    request: Request,
+    _: Technician,
+    connection: Reading,
+    name: str,
+    version: str | None = None,
+    threshold: Annotated[FiniteFloat | None, Query()] = None,
+    prevalence: Percent = None,
+) -> Response:
+    deployed = any_version(connection, name, version)
+    manifest, share = deployed.model.manifest, prevalence and prevalence / 100
+    return render(
+        request,
+        "models/operating_point.html"
+        if "hx-request" in request.headers
+        else "models/threshold.html",
+        **about(connection, deployed),
+        point=operating.operating_point(manifest, deployed.settings, threshold, share),
+        roc=operating.roc_of(manifest),
+        figures=figures,
+    )
+
+
+@router.post("/threshold")
+def save_threshold(
+    actor: Admin,
+    database: Db,
+    name: str,
+    version: Annotated[str, Form()],
+    threshold: Annotated[FiniteFloat | None, Form()] = None,
+    prevalence: Annotated[float | None, Form(gt=0, lt=100)] = None,
+    reason: Reason = "",
+) -> Response:
+    """An empty field puts back the model's own value."""
+    changes = {"threshold": threshold, "prevalence": prevalence and _share(prevalence)}
+    with database.write() as connection:
+        deployed = any_version(connection, name, version)
+        if threshold == getattr(deployed.model.manifest.decision, "value", None):
+            changes["threshold"] = None
+        if operating.prevalence_in_force(deployed.model.manifest, deployed.settings) is None:
+            del changes["prevalence"]
+        return _save(connection, actor, name, version, changes, reason, "threshold")
+
+
+@router.get("/settings")
+def show_settings(
+    request: Request, _: Technician, connection: Reading, name: str, version: str | None = None
+) -> Response:
+    return render(
+        request,
+        "models/settings.html",
+        **about(connection, any_version(connection, name, version)),
+        rules={rule: QcLimits.model_fields[rule] for rule in RULES},
+        times=TIMES,
+    )
+
+
+@router.post("/settings/qc")
+def save_limits(
+    actor: Admin,
+    database: Db,
+    name: str,
+    version: Annotated[str, Form()],
+    rule: Annotated[list[Rule], Form()],
+    limit: Annotated[list[FiniteFloat], Form()],
+    failing: Annotated[list[Rule], Form(default_factory=list)],
+    reason: Reason = "",
+) -> Response:
+    limits: dict[str, Any] = {
+        key: number if key in TIMES else _share(number)
+        for key, number in zip(rule, limit, strict=False)
+    }
+    with database.write() as connection:
+        changes = {"qc": limits | {"failing": failing}}
+        return _save(connection, actor, name, version, changes, reason, "settings")
+
+
+@router.post("/settings/saved")
+def save_entry(
+    actor: Admin, database: Db, name: str, version: str, entry: Annotated[SavedEntry, Form()]
+) -> Response:
+    if not entry.key.strip() or (entry.kind == "targets" and not entry.control.strip()):
+        raise BadInput("Give the name of the column or control.")
+    with database.write() as connection:
+        saved = any_version(connection, name, version).settings
+        if entry.kind == "targets":
+            control = entry.control.strip()
+            targets = saved.qc.targets | {
+                control: _edited(saved.qc.targets.get(control, {}), entry)
+            }
+            changes = {"qc": {"targets": {key: part for key, part in targets.items() if part}}}
+        else:
+            changes = {entry.kind: _edited(getattr(saved, entry.kind), entry)}
+        return _save(connection, actor, name, version, changes, entry.reason, "settings")
+
+
+def _edited(entries: dict[str, Any], entry: SavedEntry) -> dict[str, Any]:
+    others = {key: value for key, value in entries.items() if key != entry.key}
+    return others if entry.forget else others | {entry.key.strip(): entry.value.strip()}
+
+
+def _share(percent: float) -> float:
+    return float(f"{percent / 100:.12g}")
+
+
+def _save(
+    connection: Connection,
+    actor: Actor,
+    name: str,
+    version: str,
+    changes: dict[str, Any],
+    reason: str,
+    page: str,
+) -> Response:
+    before = any_version(connection, name, version)
+    after = settings.change(connection, actor, name, version, changes, reason)
+    saved = "Saved. Earlier results keep the values that they had."
+    message = "Nothing was changed." if after.settings_id == before.settings_id else saved
+    return redirect(f"/models/{name}/{page}?version={version}", message)
