@@ -70,11 +70,14 @@ def fit_cox(design: Floats, follow_up: FollowUp) -> CoxFit:
     x, scale = kernel.standardised(design[:, kept], sets)
     terms, beta, ones = np.arange(len(x)), np.zeros(len(x)), np.ones(follow_up.events)
     work = kernel.workspace(len(x), sets)
-    levelled = kernel.maximise(x, terms, beta, sets, ones, work, 1e-13, False)
-    log_likelihood = kernel.likelihood(x, terms, beta, sets, ones, work)
+    levelled = kernel.maximise(x, terms, beta, sets, ones, work, False)
     diverged = kept.copy()
+    diverged[kept] = not levelled or np.abs(work.step) >= kernel.RUNAWAY_STEP
+    if not diverged.any():
+        # One step with fresh information takes the coefficients to their last digits.
+        kernel.maximise(x, terms, beta, sets, ones, work, False)
+    log_likelihood = kernel.likelihood(x, terms, beta, sets, ones, work)
     if levelled:
-        diverged[kept] = np.abs(work.step) >= kernel.RUNAWAY_STEP
         kernel.information(x, terms, sets, ones, work)
         coefficients[kept] = beta / scale
         covariance[np.ix_(kept, kept)] = np.linalg.inv(work.information) / np.outer(scale, scale)

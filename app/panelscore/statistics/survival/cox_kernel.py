@@ -15,6 +15,7 @@ from panelscore.statistics.survival.follow_up import RiskSets
 compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
 MOST_STEPS = 60
+LEVEL_GAIN = 1e-8
 # A coefficient that still moves this far once the likelihood is flat is on its way to infinity.
 RUNAWAY_STEP = 1e-3
 
@@ -78,7 +79,7 @@ def _combine(x: Floats, terms: Ints, beta: Floats, into: Floats) -> None:
 def likelihood(
     x: Floats, terms: Ints, beta: Floats, sets: RiskSets, weight: Floats, work: Workspace
 ) -> float:
-    """The log likelihood. Leaves its gradient, with each event counted `weight` times, in `work`."""
+    """The log likelihood. Leaves in `work` its gradient, each event counted `weight` times."""
     risk, running, expected, inverse = work.risk, work.running, work.expected, work.inverse
     position, start, stop, share = sets.position, sets.start, sets.stop, sets.share
     _combine(x, terms, beta, risk)
@@ -180,7 +181,6 @@ def maximise(
     sets: RiskSets,
     ones: Floats,
     work: Workspace,
-    tolerance: float,
     guided: bool,
 ) -> bool:
     """Newton's method from `beta`, in place. Says whether the likelihood levelled off.
@@ -207,7 +207,7 @@ def maximise(
             gain = _solve(size, work.factor, work.gradient, step)
         for j in range(size):
             beta[j] += step[j]
-        if gain < tolerance:
+        if gain < LEVEL_GAIN:
             return True
         reached, last_gain = value, gain
     return False
@@ -240,7 +240,7 @@ def fit_subsets(
             for k in range(j + 1):
                 work.information[j, k] = guide[terms[j], terms[k]]
         guided = has_guide and _factorise(size, work.information, work.factor)
-        converged = maximise(x, terms, beta, sets, ones, work, 1e-8, guided)
+        converged = maximise(x, terms, beta, sets, ones, work, guided)
         previous[:] = 0
         for j in range(size):
             converged = converged and abs(work.step[j]) < RUNAWAY_STEP

@@ -14,6 +14,10 @@ class Estimate(Record):
     low: float | None = None
     high: float | None = None
 
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        return None if self.low is None or self.high is None else (self.low, self.high)
+
 
 class ChiSquared(Record):
     chi2: float

@@ -1,0 +1,124 @@
+"""Judging the whole method on patients whom it has not seen."""
+
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from panelscore.basics import Floats, Ints
+from panelscore.statistics.survival.concordance import Concordance, concordance
+from panelscore.statistics.survival.cox import fit_cox
+from panelscore.training.folds import Fold, subject_folds, subject_split
+from panelscore.training.options import Options
+from panelscore.training.prognostic.grouping import require_feasible
+from panelscore.training.prognostic.markers import Cohort
+from panelscore.training.prognostic.settings import Settings
+from panelscore.training.prognostic.signature import Signature, estimable, find_signature, make_plan
+from panelscore.training.progress import Progress, Step, quietly
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """An entry for each held-out patient who has all the markers of their fold's signature."""
+
+    rows: Ints
+    folds: Ints
+    scores: Floats  # in standard deviations of the fold's training scores
+    groups: Ints
+
+    def concordance(self, cohort: Cohort) -> Concordance:
+        # Each fold has its own signature and scale, so only patients of one fold are compared.
+        return concordance(self.scores, cohort.patients.follow_up[self.rows], self.folds)
+
+
+def outer_folds(cohort: Cohort, options: Options) -> list[Fold]:
+    event, patients = cohort.patients.follow_up.event, np.arange(len(cohort))
+    if options.holdout:
+        return [subject_split(event, patients, options.seed, options.holdout)]
+    return subject_folds(event, patients, options.seed)
+
+
+def find_signatures(
+    parts: list[Cohort], settings: Settings, stage: str = "", progress: Progress = quietly
+) -> list[Signature]:
+    """Every part is screened before any is searched, so that too large a search stops at once."""
+    plans = [make_plan(part, settings) for part in parts]
+    groups = [group for plan in plans for group in plan.groups]
+    require_feasible(groups, max(map(len, parts)))
+    total, done, started = max(1, sum(group.fits for group in groups)), 0, time.monotonic()
+
+    def on_fits(count: int) -> None:
+        nonlocal done
+        before, done = done, min(done + count, total - 1)  # the winners' round is not in the total
+        for percent in range(100 * before // total + 1, 100 * done // total + 1):
+            progress(Step(stage, percent, 100, (time.monotonic() - started) * (total / done - 1)))
+
+    progress(Step(stage, 0, 100, None))
+    signatures = [find_signature(plan, settings, on_fits) for plan in plans]
+    progress(Step(stage, 100, 100, 0))
+    return signatures
+
+
+def hold_out(
+    cohort: Cohort, folds: list[Fold], signatures: list[Signature], like: Signature | None = None
+) -> HeldOut:
+    """The groups are numbered as `like` numbers its own."""
+    parts = []
+    for number, (fold, signature) in enumerate(zip(folds, signatures, strict=True)):
+        _, trained, sizes = signature.apply(signature.plan.part)
+        has_all, scores, groups = signature.apply(cohort.take(fold.test))
+        scores = (scores - trained.mean()) / (trained.std() or 1)
+        if like:
+            groups = _renumbering(sizes, like.apply(like.plan.part)[2])[groups]
+        parts.append((fold.test[has_all], np.full(len(scores), number), scores, groups))
+    return HeldOut(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _renumbering(own: Ints, other: Ints) -> Ints:
+    """Where tied scores left two signatures unequal numbers of groups, match them by risk rank."""
+    shares, others = np.bincount(own) / len(own), np.bincount(other) / len(other)
+    if len(shares) == len(others):
+        return np.arange(len(shares))
+    return np.searchsorted(np.cumsum(others), np.cumsum(shares) - shares / 2)
+
+
+def added_value(
+    cohort: Cohort, signatures: list[Signature], held: HeldOut
+) -> tuple[Concordance, Concordance]:
+    """Held-out concordance of the covariates alone and with the signature, on the same patients."""
+    patients = cohort.patients[held.rows]
+    predictors = np.zeros((2, len(held.rows)))
+    for number, signature in enumerate(signatures):
+        has_all, scores, _ = signature.apply(signature.plan.part)
+        trained, rows = estimable(signature.plan.part.patients[has_all]), held.folds == number
+        kept = np.isin(patients.terms, trained.terms)
+        design = np.column_stack([trained.covariates, scores / (scores.std() or 1)])
+        unseen = np.column_stack([patients.covariates[rows][:, kept], held.scores[rows]])
+        known = np.isfinite(design).all(axis=1)
+        for predictor, width in zip(predictors, (kept.sum(), kept.sum() + 1), strict=True):
+            fit = fit_cox(design[known, :width], trained.follow_up[known])
+            predictor[rows] = unseen[:, :width] @ np.nan_to_num(fit.coefficients)
+    known = np.isfinite(patients.covariates).all(axis=1)
+    alone, together = (
+        concordance(each[known], patients.follow_up[known], held.folds[known])
+        for each in predictors
+    )
+    return alone, together
+
+
+def nested_concordance(
+    cohort: Cohort,
+    folds: list[Fold],
+    settings: Settings,
+    progress: Progress = quietly,
+    stage: str = "",
+) -> Concordance:
+    parts = [cohort.take(fold.train) for fold in folds]
+    signatures = find_signatures(parts, settings, stage, progress)
+    return hold_out(cohort, folds, signatures).concordance(cohort)
+
+
+def shuffled(cohort: Cohort, seed: int) -> Cohort:
+    """Outcomes move with their covariates, so that only the markers' link to them is broken."""
+    order = np.random.default_rng(seed).permutation(len(cohort))
+    return replace(cohort, patients=cohort.patients[order])

@@ -1,0 +1,127 @@
+"""The whole method on one training part: score, screen, group, search, weigh and divide."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from panelscore.basics import Bools, Floats, Ints
+from panelscore.errors import BadInput, listed
+from panelscore.scoring.decisions import RiskGroups
+from panelscore.scoring.forms import Linear
+from panelscore.scoring.predictor import Member, Predictor
+from panelscore.statistics.survival.analysis import Patients, Regression, regress
+from panelscore.statistics.survival.cox import fit_cox
+from panelscore.statistics.survival.subsets import Found, Search
+from panelscore.training.prognostic import risk_groups
+from panelscore.training.prognostic.grouping import Group, group_markers, planned
+from panelscore.training.prognostic.markers import Cohort
+from panelscore.training.prognostic.screening import Scoring, Screen, fit_scoring, screen
+from panelscore.training.prognostic.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """The quick steps, after which the size of the search is known."""
+
+    part: Cohort
+    scoring: Scoring
+    scores: Floats
+    screen: Screen
+    groups: list[Group]
+
+
+@dataclass(frozen=True, eq=False)
+class Signature:
+    plan: Plan
+    searches: list[tuple[Group, Found]]
+    markers: list[int]
+    regression: Regression
+    predictor: Predictor  # for a panel of just `markers`
+    decision: RiskGroups
+
+    def apply(self, cohort: Cohort) -> tuple[Bools, Floats, Ints]:
+        """Which patients have every marker, and those patients' scores and groups."""
+        filled = self.plan.scoring.filled(cohort.panel)[:, self.markers]
+        rows = np.isfinite(filled).all(axis=1)
+        return rows, *self.decision.classify(self.predictor, filled[rows])
+
+
+def make_plan(part: Cohort, settings: Settings) -> Plan:
+    scoring = fit_scoring(part)
+    scores = scoring.scores(part.panel)
+    screened = screen(part, scores, settings)
+    return Plan(part, scoring, scores, screened, group_markers(screened, scores, settings))
+
+
+def find_signature(plan: Plan, settings: Settings, on_fits: Callable[[int], None]) -> Signature:
+    searches = _search(plan, settings, on_fits)
+    candidates = [list(each.markers) for each in _merged(searches).best]
+    if settings.search == "none":
+        candidates = [plan.screen.passed]
+    # The weights come from every patient who has the chosen markers, not only the common set.
+    for markers in candidates:
+        rows = np.isfinite(plan.scores[:, markers]).all(axis=1)
+        patients, names = plan.part.patients[rows], [plan.part.names[index] for index in markers]
+        regression = regress(plan.scores[rows][:, markers], names, estimable(patients))
+        weights = [term.coefficient for term in regression.terms]
+        if None not in weights:
+            break
+    else:
+        tried = listed(plan.part.names[index] for index in plan.screen.passed)
+        raise BadInput(
+            f"No Cox model of {tried} converges: a marker repeats other columns, or there are "
+            "too few events for so many terms. Use fewer markers or covariates.",
+            code="no_signature",
+        )
+    predictor = Predictor(
+        views=(plan.scoring.view(markers),),
+        members=(Member(name="Cox", form=Linear(weights=np.array(weights))),),
+    )
+    filled = plan.scoring.filled(plan.part.panel)[rows][:, markers]
+    if settings.risk_groups == "clusters":
+        decision = risk_groups.clusters(predictor, filled, patients.follow_up)
+    else:
+        decision = risk_groups.quintiles(predictor, filled)
+    return Signature(plan, searches, markers, regression, predictor, decision)
+
+
+def estimable(patients: Patients) -> Patients:
+    """Without the covariate terms that no fit could estimate, such as a level with no event."""
+    rows = np.isfinite(patients.covariates).all(axis=1)
+    design, follow_up = patients.covariates[rows], patients.follow_up[rows]
+    kept = np.ones(design.shape[1], bool)
+    while not (fitted := np.isfinite(fit_cox(design[:, kept], follow_up).coefficients)).all():
+        kept[kept] = fitted
+    terms = tuple(np.compress(kept, patients.terms).tolist())
+    return replace(patients, covariates=patients.covariates[:, kept], terms=terms)
+
+
+def _search(
+    plan: Plan, settings: Settings, on_fits: Callable[[int], None]
+) -> list[tuple[Group, Found]]:
+    if not plan.groups:
+        return []
+    common = plan.screen.common
+    patients = estimable(plan.part.patients[common])
+    scores = np.nan_to_num(plan.scores[common])  # only markers that are not searched have gaps
+    search = Search(scores, patients.covariates, patients.follow_up, settings.fitness, on_fits)
+
+    def run(group: Group) -> tuple[Group, Found]:
+        if group.method == "global":
+            return group, search.exhaustive(group.markers, settings.max_markers)
+        return group, search.gradient(group.markers, settings.step, settings.max_markers)
+
+    searches = [run(group) for group in plan.groups]
+    # Markers that point opposite ways share no group, so the winners meet in a last round.
+    winners = {index for _, found in searches for best in found.best[:1] for index in best.markers}
+    if not any(winners <= set(group.markers) for group in plan.groups):
+        searches.append(run(planned("the groups' winners", sorted(winners), settings, True)))
+    return searches
+
+
+def _merged(searches: list[tuple[Group, Found]]) -> Found:
+    merged = Found()
+    for _, found in searches:
+        merged.add(found)
+    return merged

@@ -1,0 +1,132 @@
+"""Training a prognostic model: the nested run, the final fit, and the study of both."""
+
+from functools import partial
+
+import numpy as np
+
+from panelscore.errors import BadInput, listed
+from panelscore.panels.panel import Panel
+from panelscore.scoring.bundle import Model
+from panelscore.statistics.survival.analysis import analyse, levels_of
+from panelscore.statistics.survival.concordance import Concordance
+from panelscore.training.folds import Fold, derive_seed
+from panelscore.training.guards import FEWEST_SUBJECTS
+from panelscore.training.options import Options
+from panelscore.training.prognostic import describing, nested
+from panelscore.training.prognostic.freezing import freeze_signature
+from panelscore.training.prognostic.intake import labels, take_in
+from panelscore.training.prognostic.markers import Cohort, read_markers
+from panelscore.training.prognostic.settings import Settings
+from panelscore.training.prognostic.study import (
+    AddedValue,
+    Permutations,
+    Study,
+    cautions,
+    group_labels,
+    summarise,
+)
+from panelscore.training.prognostic.times import times_for
+from panelscore.training.progress import Progress, quietly, run_tasks
+from panelscore.validation import checked
+
+
+def train(panel: Panel, options: Options, progress: Progress = quietly) -> tuple[Model, Study]:
+    settings = checked(Settings, options.settings, "settings")
+    intake = take_in(panel, options)
+    cohort, dropped = read_markers(intake, options)
+    _require_trainable(cohort, settings)
+    patients, times = cohort.patients, times_for(cohort.patients.follow_up, options)
+    places = {
+        use: labels(intake.source, name, f"--{use}", options)
+        for use, name in (("batch", options.batch), ("site", options.site))
+        if name
+    }
+
+    folds = nested.outer_folds(cohort, options)
+    parts = [cohort, *(cohort.take(fold.train) for fold in folds)]
+    final, *signatures = nested.find_signatures(parts, settings, "Searching", progress)
+    held = nested.hold_out(cohort, folds, signatures, like=final)
+    names = group_labels(len(final.decision.groups))
+    unseen = analyse(
+        held.scores, held.groups, names, patients[held.rows], times.stated, times.axis, held.folds
+    )
+    rows, scores, groups = final.apply(cohort)
+    seen = analyse(scores, groups, names, patients[rows], times.stated, times.axis)
+
+    apparent = summarise(seen, "Apparent: on the patients that the signature was found in")
+    method = "One held-out share" if options.holdout else "Nested five-fold cross-validation"
+    performance = summarise(unseen, f"{method}, with screening and search in each training part")
+    performance = performance.model_copy(update={"apparent_concordance": apparent.concordance})
+    limitations = describing.limitations(final, signatures, performance, settings)
+    model = freeze_signature(final, unseen, seen, performance, times.unit, limitations, options)
+
+    in_turn, notes = {}, [*intake.notes, *describing.notes(final)]
+    for use, entries in places.items():
+        try:
+            in_turn[use] = _each_left_out(cohort, entries, settings, progress, use)
+        except BadInput as refusal:
+            notes.append(f"No figure with each {use} held out in turn. {refusal.message}")
+    added = nested.added_value(cohort, signatures, held) if patients.terms else None
+    study = Study(
+        model=model.identity,
+        performance=performance,
+        analysis=unseen,
+        apparent=apparent,
+        apparent_analysis=seen,
+        accounting=intake.accounting,
+        not_scored=sum(len(fold.test) for fold in folds) - len(held.rows),
+        failed_fits=sum(map(describing.failed_fits, [final, *signatures]))
+        + unseen.failed_fits
+        + seen.failed_fits,
+        time_unit=times.unit,
+        notes=notes,
+        warnings=[*limitations, *cautions(unseen)],
+        settings=settings,
+        dropped=dropped,
+        folds=describing.fold_results(cohort, folds, signatures, held),
+        added_value=added and AddedValue(covariates_alone=added[0], with_signature=added[1]),
+        left_out_in_turn=in_turn,
+        permutations=_permute(cohort, performance.concordance, settings, options, progress),
+        **describing.final_fit(final),
+    )
+    return model, study
+
+
+def _require_trainable(cohort: Cohort, settings: Settings) -> None:
+    if (events := cohort.patients.follow_up.events) < FEWEST_SUBJECTS:
+        raise BadInput(
+            f"Only {events} patients had the event; training needs at least {FEWEST_SUBJECTS}.",
+            code="too_few_subjects",
+        )
+    for name, members in settings.marker_groups.items():
+        if unknown := sorted(set(members) - set(cohort.names)):
+            raise BadInput(f"The marker group '{name}' holds {listed(unknown)}: no such marker.")
+
+
+def _each_left_out(
+    cohort: Cohort, entries: np.ndarray, settings: Settings, progress: Progress, use: str
+) -> Concordance:
+    if len(levels := levels_of(entries)) < 2:
+        raise BadInput("There is only one.")
+    folds = [Fold(np.flatnonzero(entries != at), np.flatnonzero(entries == at)) for at in levels]
+    return nested.nested_concordance(cohort, folds, settings, progress, f"Each {use} held out")
+
+
+def _permute(
+    cohort: Cohort, observed: float, settings: Settings, options: Options, progress: Progress
+) -> Permutations | None:
+    if not options.permutations:
+        return None
+    tasks = [
+        partial(_by_chance, cohort, settings, options, derive_seed(options.seed, number))
+        for number in range(options.permutations)
+    ]
+    found = run_tasks("Permutations", tasks, progress)
+    as_good = sum(value >= observed for value in found)
+    return Permutations(concordances=found, p=(as_good + 1) / (len(found) + 1))
+
+
+def _by_chance(cohort: Cohort, settings: Settings, options: Options, seed: int) -> float:
+    cohort = nested.shuffled(cohort, seed)
+    value = nested.nested_concordance(cohort, nested.outer_folds(cohort, options), settings).value
+    return 0.5 if value is None else value

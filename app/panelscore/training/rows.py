@@ -1,0 +1,113 @@
+"""Which rows count: codes for a missing value, and conditions such as TNM<4."""
+
+import operator
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from panelscore.basics import Bools, Floats
+from panelscore.errors import BadInput, listed
+from panelscore.panels.cells import meaning
+from panelscore.panels.panel import Mark, Panel
+from panelscore.training import columns
+from panelscore.training.answers import is_unknown
+from panelscore.training.options import Options
+
+_CONDITION = re.compile(r"([^<>=!]+)(<=|>=|!=|==|=|<|>)(.+)")
+_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_USUAL_MISSING_CODES = (-1, -9, -99, -999, -9999)
+
+
+def chosen_rows(panel: Panel, options: Options) -> Panel:
+    """The rows that meet every condition, with the missing codes emptied."""
+    panel = without_missing_codes(panel, options)
+    if not options.where:
+        return panel
+    kept = np.all([meeting(panel, condition, options) for condition in options.where], axis=0)
+    if not kept.any():
+        raise BadInput(f"No row meets --where {listed(options.where)}.")
+    note = f"Left out by --where: {(~kept).sum()} of {len(panel)} rows."
+    return replace(panel.take(np.flatnonzero(kept).tolist()), notes=(*panel.notes, note))
+
+
+def without_missing_codes(panel: Panel, options: Options) -> Panel:
+    if not options.missing:
+        return panel
+    absent = np.isin(panel.values, [meaning(code)[0] for code in options.missing])
+    texts = {}
+    for column, cells in panel.texts.items():
+        absent[:, column] |= np.array(columns.is_one_of(cells, options.missing), dtype=bool)
+        texts[column] = np.where(absent[:, column], "", cells).tolist()
+    return replace(
+        panel,
+        values=np.where(absent, np.nan, panel.values),
+        marks=np.where(absent, np.uint8(Mark.NOT_MEASURED), panel.marks),
+        texts=texts,
+    )
+
+
+def require_no_missing_code(panel: Panel, column: int, options: Options) -> None:
+    """A lone -1 among values that are otherwise never negative would be fitted as a measurement."""
+    values = panel.values[:, column]
+    negative = np.unique(values[values < 0])
+    if len(negative) == 1 and negative[0] in _USUAL_MISSING_CODES and "none" not in options.missing:
+        code = f"{negative[0]:g}"
+        raise BadInput(
+            f"'{panel.names[column]}' holds {code} in {(values < 0).sum()} rows, and no other "
+            f"negative value. If that means missing, add --missing={code}. If it is a true value, "
+            "add --missing=none.",
+            code="undeclared_missing_code",
+        )
+
+
+def numbers(panel: Panel, name: str, option: str) -> Floats:
+    """A column of plain numbers, NaN where a cell is empty or says 'unknown'."""
+    column = columns.find(panel, name, option)
+    marks, cells = panel.marks[:, column], panel.text(column)
+    for row in np.flatnonzero(~np.isin(marks, (Mark.MEASURED, Mark.NOT_MEASURED, Mark.INVALID))):
+        if not is_unknown(cells[row]):
+            entry = f"'{cells[row]}'" if marks[row] == Mark.TEXT else "a limit"
+            raise BadInput(
+                f"{option}: '{name}' of sample '{panel.sample_ids[row]}' is {entry}, not a number. "
+                "Correct or empty the cell, or name its entry in --missing.",
+                code="unreadable_value",
+            )
+    return np.where(marks == Mark.MEASURED, panel.values[:, column], np.nan)
+
+
+def entries(panel: Panel, name: str, option: str) -> list[str]:
+    """A column's cells, one spelling for each, and "" where a cell is empty or says 'unknown'."""
+    spellings: dict[str, str] = {}
+    return [
+        ""
+        if is_unknown(cell) or meaning(cell)[1] == Mark.NOT_MEASURED
+        else spellings.setdefault(columns.label_key(cell), cell)
+        for cell in columns.cells(panel, name, option)
+    ]
+
+
+def condition_parts(condition: str) -> tuple[str, str, str]:
+    if not (parts := _CONDITION.fullmatch(condition.strip())):
+        raise BadInput(
+            f"--where takes a column, one of < <= > >= = != and a value, such as 'TNM<4' or "
+            f"'site=colon,rectum', not '{condition}'."
+        )
+    return parts[1].strip(), parts[2], parts[3].strip()
+
+
+def meeting(panel: Panel, condition: str, options: Options) -> Bools:
+    """A row whose cell is empty meets no condition on it."""
+    name, relation, wanted = condition_parts(condition)
+    if relation in _ORDERINGS:
+        bound, mark = meaning(wanted)
+        if mark != Mark.MEASURED:
+            raise BadInput(f"--where '{condition}': {relation} needs a number.")
+        require_no_missing_code(panel, columns.find(panel, name, "--where"), options)
+        return _ORDERINGS[relation](numbers(panel, name, "--where"), bound)
+    cells, labels = entries(panel, name, "--where"), wanted.split(",")
+    if not all(columns.is_one_of(labels, cells)):
+        held = listed(sorted(set(cells) - {""}))
+        raise BadInput(f"--where '{condition}' names a value that no row has. There are {held}.")
+    equal = np.array(columns.is_one_of(cells, labels))
+    return (equal != (relation == "!=")) & (np.array(cells) != "")
