@@ -36,7 +36,7 @@ def show_study(study: Study) -> None:
     if "panel" in study.details:
         from panelscore.cli.selection_tables import show_selection
 
-        show_selection(study.details)
+        show_selection(study)
     table(
         "What each member leans on",
         ["Member", "Relevant", "Foremost"],

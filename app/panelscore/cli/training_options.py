@@ -52,7 +52,15 @@ Threshold = Annotated[
 Target = Annotated[Number, _option("SHARE", "The sensitivity or specificity to aim for.")]
 
 Normalisation = Annotated[
-    Literal["none", "internal_standard", "creatinine", "total_area", "vector_length", "quotient"]
+    Literal[
+        "none",
+        "internal_standard",
+        "creatinine",
+        "total_area",
+        "vector_length",
+        "quotient",
+        "pools",
+    ]
     | None,
     typer.Option(help="What each sample is divided by; by default, nothing."),
 ]
@@ -62,9 +70,9 @@ Transformed = Annotated[
     typer.Option("--transformed/--raw", help="Are values already logged? By default, judged."),
 ]
 Correlation = Annotated[Number, _option("R", "Drop one of two analytes that correlate above R.")]
-Average = Annotated[Text, _option("COL", "Average the injections that share this column.")]
-Blank = Annotated[Number, _option("TIMES", "Drop analytes under this many times the blank.")]
-Drift = Annotated[Number, _option("SHARE", "Drop analytes whose pools drift by more.")]
+AverageRepeats = Annotated[bool, _option("", "Average repeat injections.", "--average-repeats")]
+DropDrifting = Annotated[bool, _option("", "Drop what drifts in the pools.", "--drop-drifting")]
+DropNearBlank = Annotated[bool, _option("", "Drop what is near the blank.", "--drop-near-blank")]
 
 Time = Annotated[Text, _option("COL", "Prognostic: the time to the event or last follow-up.")]
 Event = Annotated[Text, _option("COL", "1 for the event, 0 for censored.")]
@@ -77,7 +85,8 @@ Groups = Annotated[Text, _option("COL", "Validate this column of ready-made risk
 Times = Annotated[Many, _option("TIMES", "Report survival at these times.")]
 TimeUnit = Annotated[Text, _option("UNIT", "Such as months.")]
 Search = Annotated[
-    Literal["global", "gradient"] | None, typer.Option(help="How marker sets are searched.")
+    Literal["global", "gradient", "auto", "none"] | None,
+    typer.Option(help="How marker sets are searched."),
 ]
 
 
@@ -86,7 +95,12 @@ def options_from(parameters: Mapping[str, Any], base: "Options | None" = None) -
     from panelscore.panels.choices import Choices
     from panelscore.training.options import Options, Preprocessing
 
-    given = {name: value for name, value in parameters.items() if value not in (None, [])}
+    given = {
+        name: value
+        for name, value in parameters.items()
+        # A flag that is off says nothing, and must not overrule the recipe file.
+        if value not in (None, []) and (value is not False or name == "transformed")
+    }
     for name, value in given.items():
         if isinstance(value, list) and name in Options.model_fields and name != "where":
             given[name] = list(dict.fromkeys(_split(value)))

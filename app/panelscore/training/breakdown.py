@@ -50,20 +50,26 @@ def by_outcome_pair(cohort: Cohort, nested: Nested) -> list[Part]:
     ]
 
 
-def by_block(cohort: Cohort, options: Options, whole: Nested, progress: Progress) -> list[Part]:
+def block_cohorts(cohort: Cohort, options: Options) -> dict[str, Cohort]:
     """Each platform alone. Clinical answers, and a normalisation's divisor, stay with each."""
     if len(cohort.blocks) < 2:
-        return []
+        return {}
     prepared = prepare(cohort, options.preprocessing)
     shared = set(prepared.columns[prepared.is_clinical].tolist())
     if (normalisation := prepared.view.normalisation) and normalisation.divisor is not None:
         shared.add(normalisation.divisor)
+    return {
+        name: cohort.select(sorted({*columns, *shared}))
+        for name, columns in cohort.blocks.items()
+        if np.isin(columns, prepared.columns).any()
+    }
+
+
+def by_block(cohort: Cohort, options: Options, whole: Nested, progress: Progress) -> list[Part]:
     parts = []
-    for name, columns in cohort.blocks.items():
-        if np.isin(columns, prepared.columns).any():
-            block = cohort.select(sorted({*columns, *shared}))
-            alone = evaluate(block, options, progress, f"Block {name}")
-            parts.append(_against_whole(name, cohort, whole, alone.scores, alone.calls))
+    for name, block in block_cohorts(cohort, options).items():
+        alone = evaluate(block, options, progress, f"Block {name}")
+        parts.append(_against_whole(name, cohort, whole, alone.scores, alone.calls))
     return parts
 
 

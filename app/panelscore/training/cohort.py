@@ -14,6 +14,7 @@ from panelscore.panels.panel import Panel
 from panelscore.training import columns, guards
 from panelscore.training.curation import curate
 from panelscore.training.options import Options
+from panelscore.training.pools import by_pools
 from panelscore.training.rows import chosen_rows
 from panelscore.training.specs import describe_analytes, matched
 
@@ -121,7 +122,7 @@ def batch_labels(panel: Panel, options: Options) -> dict[str, Labels]:
 
 
 def take_in(panel: Panel, options: Options) -> Intake:
-    panel = curate(chosen_rows(panel, options), options)
+    panel, failing = curate(chosen_rows(panel, options), options)
     samples, controls_note = columns.samples_only(panel, options.input)
     rows, is_case, outcome_note = labelled_rows(samples, options)
     source = samples.take(rows)
@@ -139,6 +140,10 @@ def take_in(panel: Panel, options: Options) -> Intake:
     analytes, kind_notes = describe_analytes(source, sorted(measured), clinical, options)
     if not analytes:
         raise BadInput("No column is left to learn from: all are text, ignored or otherwise used.")
+    if options.preprocessing.normalisation == "pools":
+        source = columns.samples_only(by_pools(panel, analytes, options), options.input)[0].take(
+            rows
+        )
 
     spelled = {columns.label_key(label): label for label in (*options.positive, *options.negative)}
     entries = columns.cells(source, options.outcome or "", "--outcome")
@@ -153,7 +158,7 @@ def take_in(panel: Panel, options: Options) -> Intake:
         sites=places.get("site"),
     )
     notes = (*panel.notes, *controls_note, *outcome_note, *kind_notes)
-    return Intake(cohort, source, usable.dropped, notes)
+    return Intake(cohort, source, usable.dropped | failing, notes)
 
 
 def read_cohort(panel: Panel, options: Options) -> Cohort:

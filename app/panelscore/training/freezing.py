@@ -89,6 +89,7 @@ def freeze_fit(
                 "card": card,
                 "analytes": tuple(map(_with_unknown, kept.analytes, filling.missing)),
                 "quantity": quantity_of(kept.analytes) or panel.quantity,
+                "pool_normalised": options.preprocessing.normalisation == "pools",
                 "predictor": _pruned(predictor, used, filling),
                 "decision": decision,
                 "reference": fit_reference(kept.panel, filling, cohort.subjects, cohort.is_case),

@@ -112,7 +112,6 @@ def _claimed(panel: Panel, options: Options) -> tuple[set[int], set[int]]:
     }
     for use in ("clinical", "covariates", "categorical", "subgroups", "ignore"):
         uses[use] = list(getattr(options, use))
-    uses["average"] = [name] if (name := options.preprocessing.average) else []
     claimed: set[int] = set()
     ignored: set[int] = set()
     for use, names in uses.items():

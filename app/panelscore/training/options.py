@@ -17,16 +17,16 @@ Policy = Literal["method", "equal", "youden", "sensitivity", "specificity"]
 
 
 class Preprocessing(Record):
-    normalisation: Normalisation = "none"
+    normalisation: Normalisation | Literal["pools"] = "none"
     reference: str | None = None  # the internal standard's or creatinine's column
     transformed: bool | None = None  # already logged or scaled; unset, the values decide
     log: bool = True
     detected: float = Field(default=0.8, ge=0, le=1)  # keep analytes detected in this share
     missing_gap: float = Field(default=0.2, ge=0, le=1)  # most that classes may differ in gaps
     correlation: float | None = Field(default=None, gt=0, le=1)  # drop one of a pair above this
-    average: str | None = None  # rows that share this column are injections of one specimen
-    blank: float | None = Field(default=None, gt=0)  # drop analytes under this many times the blank
-    drift: float | None = Field(default=None, gt=0)  # drop those whose pools trend by this share
+    average_repeats: bool = False
+    drop_drifting: bool = False
+    drop_near_blank: bool = False
 
 
 class Options(Record):

@@ -103,7 +103,7 @@ def _normalisation(
     part: Cohort, filled: Floats, usable: Bools, preprocessing: Preprocessing
 ) -> Normalisation | None:
     method = preprocessing.normalisation
-    if method == "none":
+    if method == "none" or method == "pools":  # pools divide a batch before anything is fitted
         return None
     is_abundance = np.array([analyte.kind == "abundance" for analyte in part.analytes])
     if not (usable & is_abundance).any():

@@ -2,15 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from panelscore.basics import Floats, Record
 from panelscore.scoring.predictor import Predictor
-from panelscore.training.cohort import Cohort, Intake
+from panelscore.training.cohort import Cohort
 from panelscore.training.options import Options, Preprocessing
-
-if TYPE_CHECKING:
-    from panelscore.training.nested import Nested
 
 
 @dataclass(frozen=True)
@@ -24,7 +21,7 @@ class Fit:
     is_optimistic: bool = True  # the rows of `out_of_fold` also chose the analytes
 
 
-def _nothing_more(intake: Intake, fit: Fit, nested: "Nested", options: Options) -> dict[str, Any]:
+def _nothing_more(cohort: Cohort, fit: Fit, options: Options) -> dict[str, Any]:
     return {}
 
 
@@ -35,5 +32,5 @@ class Recipe:
     score_name: str
     settings: type[Record]
     fit: Callable[[Cohort, Preprocessing, Any, int], Fit]  # part, preprocessing, settings, seed
-    describe: Callable[[Intake, Fit, "Nested", Options], dict[str, Any]] = _nothing_more
+    describe: Callable[[Cohort, Fit, Options], dict[str, Any]] = _nothing_more
     is_ensemble: bool = False  # each member's term is above zero for a case, and is reported

@@ -45,7 +45,7 @@ def train_screening(intake: Intake, options: Options, progress: Progress) -> tup
 
     describe = [
         partial(exploration.explore, intake, options, prepared),
-        partial(recipe.describe, intake, final.fit, nested, options),
+        partial(recipe.describe, cohort, final.fit, options),
     ]
     explored, described = run_tasks("Describing the cohort", describe, progress)
     left_out = {

@@ -58,7 +58,7 @@ def validate(
     if isinstance(model.manifest.decision, RiskGroups):
         from panelscore.training import prognostic
 
-        return prognostic.validate(panel, model, options)
+        return prognostic.validate(panel, model, options, settings)
     return validate_screening(panel, model, options, settings)
 
 
