@@ -1,0 +1,54 @@
+import csv
+from datetime import timedelta
+
+from panelscore.accounts import lab
+from panelscore.audit import trail
+from panelscore.audit.actor import SYSTEM, Actor, Scope
+from panelscore.store.schema import now
+from tests.support.databases import on_both_databases
+
+EVENTS = "/api/v1/audit/events"
+
+
+@on_both_databases
+def test_events_are_found_by_type_text_and_the_labs_day(database, with_key, new_key):
+    auditor = with_key(Scope.AUDIT)
+    new_key(name="Überlab 100%")
+    far_east = lab.Lab("Line Islands", "Pacific/Kiritimati")
+    with database.write() as connection:
+        lab.save(connection, SYSTEM, far_east)
+    today = now().astimezone(far_east.zone).date()
+
+    def found(**filters):
+        answer = auditor.get(EVENTS, params={"type": "key.created", **filters})
+        return [event["target"] for event in answer.json()["events"]]
+
+    assert found(first_day=today, last_day=today) == ["key:1", "key:2"]
+    assert found(text="überLAB") == found(text="%") == ["key:2"]
+    assert found(last_day=today - timedelta(days=1)) == []
+
+
+def test_a_cursor_walks_the_whole_trail(with_key):
+    auditor = with_key(Scope.AUDIT)
+    seen = [0]
+    while events := auditor.get(EVENTS, params={"after": seen[-1], "limit": 2}).json()["events"]:
+        seen += [event["id"] for event in events]
+    verification = auditor.get("/api/v1/audit/verification").json()
+    assert verification["intact"]
+    assert seen == list(range(verification["events"] + 1))
+
+
+def test_an_export_is_itself_an_event_and_runs_no_formula(database, admin):
+    with database.write() as connection:
+        trail.record(connection, trail.BACKED_UP, Actor("key:9", "=1+1"))
+    export = admin.get("/audit/export.csv?first_day=&type=").content.decode("utf-8-sig")
+    *_, formula, last = csv.DictReader(export.splitlines())
+    assert formula["actor_name"] == "'=1+1"
+    assert (last["type"], last["actor_name"]) == ("audit.exported", "admin")
+
+
+def test_names_stay_text_on_the_page(admin, new_key):
+    new_key(name="<b>LIMS</b>")
+    page = admin.get("/audit").text
+    assert "&lt;b&gt;LIMS" in page
+    assert "<b>LIMS" not in page

@@ -1,0 +1,123 @@
+import asyncio
+import stat
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from sqlalchemy import exc, func, select
+
+from panelscore.accounts import lab
+from panelscore.audit import trail
+from panelscore.audit.actor import SYSTEM
+from panelscore.audit.tables import events
+from panelscore.audit.verify import verify
+from panelscore.errors import BadInput, Unavailable
+from panelscore.store.cache import Cache
+from tests.support.databases import on_both_databases, open_from
+
+NOTED = trail.EventType("test.noted", "Noted")
+
+
+def note_all(connection, targets):
+    numbers = trail.record_many(connection, [trail.Entry(NOTED, SYSTEM, each) for each in targets])
+    if "bad" in targets:
+        raise BadInput("That one is bad.")
+    return numbers
+
+
+def send_together(database, store_many, items):
+    async def send():
+        sent = [database.write_grouped(store_many, item) for item in items]
+        return await asyncio.gather(*sent, return_exceptions=True)
+
+    return asyncio.run(send())
+
+
+def stored_targets(database):
+    with database.read() as connection:
+        return list(connection.scalars(select(events.c.target).order_by(events.c.id)))
+
+
+@on_both_databases
+def test_concurrent_items_share_a_commit_and_each_gets_its_own_answer(database):
+    groups = []
+
+    def counting(connection, targets):
+        groups.append(len(targets))
+        return note_all(connection, targets)
+
+    assert send_together(database, counting, map(str, range(40))) == list(range(1, 41))
+    assert groups == [40]
+
+
+@on_both_databases
+def test_a_failing_member_of_a_group_fails_alone_and_leaves_nothing(database):
+    first, failed, last = send_together(database, note_all, ["a", "bad", "b"])
+    assert (first, last) == (1, 2)
+    assert isinstance(failed, BadInput)
+    assert stored_targets(database) == ["a", "b"]
+
+
+@on_both_databases
+def test_separate_writers_take_turns_so_the_chain_has_no_gap(database, environment):
+    def write(name):
+        with open_from(environment) as own:
+            for _ in range(25):
+                with own.write() as connection:
+                    note_all(connection, [name, name])
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(write, "abcd"))
+    with database.read() as connection:
+        found = verify(connection, [])
+    assert (found.faults, found.events) == ([], 200)
+
+
+@on_both_databases
+def test_a_reader_sees_one_moment_and_cannot_write(database):
+    count = select(func.count()).select_from(events)
+    with database.read() as reading:
+        assert reading.scalar(count) == 0
+        with database.write() as connection:
+            note_all(connection, ["a"])
+        assert reading.scalar(count) == 0
+        with pytest.raises((exc.InternalError, Unavailable)):
+            note_all(reading, ["b"])
+
+
+@on_both_databases
+def test_a_cached_answer_lasts_until_any_process_writes(database, environment):
+    async def scenario(cache, other):
+        async def look():
+            return await (await cache.current()).get(lab.current)
+
+        first = await look()
+        await other.write_grouped(note_all, "a submission")
+        assert await look() is first
+        for name in ("North", "South"):
+            with other.write() as connection:
+                lab.save(connection, SYSTEM, lab.Lab(name))
+            assert (await look()).name == name
+
+    with closing(Cache(database)) as cache, open_from(environment) as other:
+        asyncio.run(scenario(cache, other))
+
+
+def test_sqlite_syncs_each_commit_and_keeps_its_files_private(database):
+    with database.write() as connection:
+        assert connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
+        assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2
+    folder = Path(database.url.database).parent
+    assert stat.S_IMODE(folder.stat().st_mode) == 0o700
+    assert [stat.S_IMODE(file.stat().st_mode) for file in folder.iterdir()] == [0o600] * 3
+
+
+def test_erased_rows_leave_no_trace_in_sqlites_files(database):
+    with database.write() as connection:
+        note_all(connection, ["SUBJECT-4711"])
+    with database.write() as connection:
+        connection.execute(events.delete())
+    database.erase_leftovers()
+    for file in Path(database.url.database).parent.iterdir():
+        assert b"SUBJECT-4711" not in file.read_bytes()
