@@ -206,7 +206,7 @@ def upgrade():
     with op.batch_alter_table("results", schema=None) as batch_op:
         batch_op.create_index(
             "ix_results_batch_id",
-            ["batch_id", "status"],
+            ["batch_id"],
             unique=False,
             sqlite_where=sa.text("batch_id IS NOT NULL"),
             postgresql_where=sa.text("batch_id IS NOT NULL"),
@@ -442,6 +442,27 @@ def upgrade():
         )
 
     op.create_table(
+        "batch_lenders",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("batch_id", sa.Text(), nullable=False),
+        sa.Column(
+            "submission_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
+        ),
+        sa.ForeignKeyConstraint(
+            ["submission_id"], ["submissions.id"], name=op.f("fk_batch_lenders_submission_id")
+        ),
+        sa.PrimaryKeyConstraint(
+            "model", "batch_id", "submission_id", name=op.f("pk_batch_lenders")
+        ),
+    )
+    with op.batch_alter_table("batch_lenders", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_batch_lenders_model_submission_id"),
+            ["model", "submission_id"],
+            unique=False,
+        )
+
+    op.create_table(
         "submission_files",
         sa.Column(
             "submission_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
@@ -461,6 +482,7 @@ def upgrade():
         ),
         sa.Column("salt", sa.LargeBinary(), nullable=False),
         sa.Column("record", sa.Text(), nullable=False),
+        sa.Column("controls", sa.LargeBinary(), nullable=False),
         sa.Column("seals", sa.LargeBinary(), nullable=False),
         sa.Column("panel", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(
