@@ -1,6 +1,6 @@
 import numpy as np
 
-from panelscore.training.folds import subject_split
+from panelscore.training.selection.elimination import monte_carlo_splits
 
 
 def planted(rows=40, columns=12, effect=1.0, seed=0, cases=None, shared=0.5):
@@ -13,9 +13,5 @@ def planted(rows=40, columns=12, effect=1.0, seed=0, cases=None, shared=0.5):
 
 
 def splits(is_case, count, subjects=None):
-    """Masks of the rows held out by 70/30 splits."""
-    rows = np.arange(len(is_case))
-    subjects = rows if subjects is None else subjects
-    return np.array(
-        [np.isin(rows, subject_split(is_case, subjects, seed, 0.3).test) for seed in range(count)]
-    )
+    subjects = np.arange(len(is_case)) if subjects is None else subjects
+    return monte_carlo_splits(is_case, subjects, count, seed=0)

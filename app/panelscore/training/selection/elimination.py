@@ -7,6 +7,7 @@ import numpy as np
 from panelscore.basics import Bools, Floats, Ints
 from panelscore.statistics.pls import fit_pls, predict_many
 from panelscore.statistics.roc import auc
+from panelscore.training.folds import derive_seed, subject_split
 from panelscore.training.selection.path import Path, step_size
 from panelscore.training.selection.pls_candidates import CUT, Candidates
 
@@ -14,6 +15,15 @@ Metric = Literal["accuracy", "auc"]
 
 # Among more analytes than this, the absence of one changes too few calls to tell them apart.
 SINGLY_FROM = 200
+TEST_SHARE = 0.3
+
+
+def monte_carlo_splits(is_case: Bools, subjects: Ints, count: int, seed: int) -> Bools:
+    """The rows that each random, stratified split holds out: (split, row)."""
+    held_out = np.zeros((count, len(is_case)), dtype=bool)
+    for number, test in enumerate(held_out):
+        test[subject_split(is_case, subjects, derive_seed(seed, number), TEST_SHARE).test] = True
+    return held_out
 
 
 def eliminate(
@@ -70,20 +80,16 @@ def eliminate_by_vip(
     return Path(np.array(dropped[::-1]), np.array(sizes), np.array(merits))
 
 
-def split_predictions(values: Floats, is_case: Bools, held_out: Bools, components: int) -> Floats:
-    """Every row's response as predicted from each split's training rows: (split, row)."""
-    return predict_many(values, is_case[:, None] * 1.0, ~held_out.T, components)[-1].T
-
-
 def split_merits(
     values: Floats, is_case: Bools, held_out: Bools, components: int, metric: Metric
 ) -> Floats:
-    """Each split's test accuracy or AUC."""
-    predictions = split_predictions(values, is_case, held_out, components)
+    """Each split's test accuracy or AUC. `is_case` may have a row of its own for each split."""
+    labels = np.broadcast_to(is_case, held_out.shape)
+    predictions = predict_many(values, labels.T * 1.0, ~held_out.T, components)[-1].T
     if metric == "accuracy":
-        return np.mean((predictions > CUT) == is_case, axis=1, where=held_out)
-    splits = zip(predictions, held_out, strict=True)
-    return np.array([auc(is_case[test], predicted[test]) for predicted, test in splits])
+        return np.mean((predictions > CUT) == labels, axis=1, where=held_out)
+    splits = zip(labels, predictions, held_out, strict=True)
+    return np.array([auc(truth[test], predicted[test]) for truth, predicted, test in splits])
 
 
 def _lowest_vip(values: Floats, is_case: Bools, is_kept: Bools, components: int) -> Ints:

@@ -26,13 +26,15 @@ def lasso_path(values: Floats, is_case: Bools, is_exempt: Bools, penalties: Floa
 @njit(cache=True)
 def _path(design: Floats, response: Floats, penalties: Floats, ridges: Floats) -> Floats:
     path, weights = np.empty(penalties.shape), np.zeros(len(ridges))
-    for index, penalty in enumerate(penalties):
+    for index in range(len(penalties)):
+        penalty = penalties[index]
         loss, gain = _loss(design, response, weights, penalty, ridges), np.inf
         while gain > _TOLERANCE:
             step = _newton_step(design, response, weights, penalty, ridges)
-            # Near separation a full step can overshoot.
-            while (new := _loss(design, response, weights + step, penalty, ridges)) > loss + 1e-12:
+            new = _loss(design, response, weights + step, penalty, ridges)
+            while new > loss + 1e-12:  # near separation a full step can overshoot
                 step /= 2
+                new = _loss(design, response, weights + step, penalty, ridges)
             weights, loss, gain = weights + step, new, loss - new
         path[index] = weights
     return path

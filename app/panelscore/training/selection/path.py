@@ -1,6 +1,8 @@
 """The record of an elimination, and the size of its steps."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +27,16 @@ class Path:
 
     def panel(self, round_: int) -> Ints:
         return self.order[: self.sizes[round_]]
+
+    def summary(self, names: Sequence[str], round_: int, metric: str) -> dict[str, Any]:
+        return {
+            "metric": metric,
+            "sizes": self.sizes.tolist(),
+            "merits": self.merits.tolist(),
+            "size": int(self.sizes[round_]),
+            "merit": float(self.merits[round_]),
+            "order": [names[column] for column in self.order],
+        }
 
 
 def step_size(remaining: int, singly_from: int) -> int:

@@ -1,0 +1,39 @@
+"""Gaul et al.'s (2015) optional cleaning of a run, by its blanks and pools. No outcome is used."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from panelscore.errors import BadInput
+from panelscore.panels.panel import Panel, Role
+from panelscore.panels.qc import cleaning
+from panelscore.panels.qc.run import Run, run_of
+from panelscore.training.options import Options
+
+
+def curate(panel: Panel, options: Options) -> tuple[Panel, dict[str, str]]:
+    """The panel, with the columns that fail marked as no analytes, and the reason for each."""
+    asked = options.preprocessing
+    if not (asked.drop_drifting or asked.drop_near_blank or asked.average_repeats):
+        return panel, {}
+    run, dropped = run_of(panel, options.input), {}
+    if asked.drop_drifting:
+        _require(run, Role.POOL, "--drop-drifting")
+        dropped |= dict.fromkeys(cleaning.drifting(run), "drifts in the pools")
+    if asked.drop_near_blank:
+        _require(run, Role.BLANK, "--drop-near-blank")
+        dropped |= dict.fromkeys(cleaning.near_blank(run), "too near the blank")
+    if asked.average_repeats:
+        averaged = cleaning.average_repeats(run)
+        note = f"{len(panel) - len(averaged)} repeat injections were averaged into their samples."
+        panel = replace(averaged, notes=(*panel.notes, note))
+    columns = tuple(
+        column._replace(is_descriptive=True) if column.name in dropped else column
+        for column in panel.columns
+    )
+    return replace(panel, columns=columns), dropped
+
+
+def _require(run: Run, role: Role, option: str) -> None:
+    if not len(run.having(role, np.arange(len(run.panel)))):
+        raise BadInput(f"{option} needs injections with the role '{role}', and there are none.")
