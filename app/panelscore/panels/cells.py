@@ -27,7 +27,7 @@ _WORDS = {
     " notfound nopeak undetected undetectable",
     Mark.ABOVE_RANGE: "uloq aloq alq aql >uloq >ulq >loq >ulol aboveuloq aboverange overrange"
     " saturated",
-    Mark.INVALID: "invalid degenerate noroot nointercept inf +inf -inf infinity -infinity ∞ -∞"
+    Mark.INVALID: "invalid tag degenerate noroot nointercept inf +inf -inf infinity -infinity ∞ -∞"
     " #div/0! #value! #num! #ref! #name? #null! #wert! #zahl!",
 }
 _MARKS = {word: mark for mark, words in _WORDS.items() for word in words.split()}

@@ -2,9 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import Field
-
-from panelscore.basics import Record
+from pydantic import BaseModel, ConfigDict, Field
 
 Value = Annotated[
     float | str | bool | None,
@@ -19,7 +17,11 @@ BatchId = Annotated[
 ]
 
 
-class Sample(Record):
+class _Form(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Sample(_Form):
     id: SampleId
     values: dict[str, Value] = Field(examples=[{"Alanine": 361.0, "Glycine": "<LOD"}])
     subject_id: str | None = None
@@ -31,7 +33,7 @@ class Sample(Record):
     batch_id: str | None = None
 
 
-class SamplesForm(Record):
+class SamplesForm(_Form):
     """An object for each sample."""
 
     samples: list[Sample] = Field(min_length=1)
@@ -39,7 +41,7 @@ class SamplesForm(Record):
     batch_id: BatchId = None
 
 
-class RowsForm(Record):
+class RowsForm(_Form):
     """A row for each sample: the quicker form for many. Each optional list runs along the rows."""
 
     analytes: list[str] = Field(min_length=1, examples=[["Alanine", "Glycine"]])

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import islice
 
 from charset_normalizer import from_bytes
 
@@ -15,6 +15,7 @@ from panelscore.panels.readers.sheet import JOINT, Sheet, record_of
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _SEPARATORS = "\t;,|"
+_MOST_LINES_IN_A_ROW = 2000
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _BLANK = re.compile(r"[\s\x1a]*")  # the joint is white space; DOS ends a file with \x1a
 
@@ -59,32 +60,38 @@ def _records(lines: list[str], separator: str) -> Iterator[tuple[int, str]]:
     """Each row's first line number and record. Empties `lines`, to hold the text only once."""
     total = len(lines)
     lines.reverse()
-    rest = (lines.pop() for _ in range(total))
-    for line in rest:
+    while lines:
+        line = lines.pop()
         number = total - len(lines)
         if '"' in line or separator == " ":
-            yield number, record_of(_quoted(line, rest, separator, number))
+            yield number, record_of(_quoted(line, lines, separator, number))
         else:
             yield number, line.replace(separator, JOINT)
 
 
-def _quoted(line: str, rest: Iterator[str], separator: str, number: int) -> list[str]:
-    """The cells of a row with quotes, which may run on over further lines."""
-    taken = []
+def _quoted(line: str, rest: list[str], separator: str, number: int) -> list[str]:
+    """The cells of a row with quotes. It takes from the end of `rest` the lines it runs on to."""
+    taken = 0
 
     def lines() -> Iterator[str]:
-        for following in chain([line.strip() if separator == " " else line], rest):
-            taken.append(following)
+        nonlocal taken
+        yield (line.strip() if separator == " " else line) + "\n"
+        for following in islice(reversed(rest), _MOST_LINES_IN_A_ROW):
+            taken += 1
             yield following + "\n"
         raise csv.Error
 
+    is_tabbed = separator == "\t"
     with suppress(csv.Error):
-        cells = next(csv.reader(lines(), delimiter=separator, skipinitialspace=True), [])
+        rows = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=is_tabbed)
+        cells = next(rows, [])
         # Two stray quotes would swallow the rows between them.
-        if len(taken) == 1 or not any(
-            "\n" in cell and cell.count(separator) >= max(2, len(cells) - 1) for cell in cells
-        ):
+        swallowed = max(2, len(cells) - 1)
+        if not taken or not any("\n" in c and c.count(separator) >= swallowed for c in cells):
+            del rest[len(rest) - taken :]
             return cells
+    if is_tabbed:  # much software that separates by tabs gives quotes no meaning
+        return line.split(separator)
     raise BadInput(
         f"Line {number} opens a quotation mark that is not closed, or holds an overlong cell. "
         "The file may have been cut short."

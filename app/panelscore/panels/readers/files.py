@@ -10,13 +10,13 @@ import numpy as np
 from panelscore.errors import BadInput, NeedsDecision, Question, Refusal, listed
 from panelscore.panels.json_forms import read_json
 from panelscore.panels.limits import MAX_FILE_BYTES, check_bytes
-from panelscore.panels.panel import Mark, Panel
+from panelscore.panels.panel import Column, Mark, Panel
 from panelscore.panels.readers import plain, words
 from panelscore.panels.readers.delimited import read_text
 from panelscore.panels.readers.numbers import is_number
 from panelscore.panels.readers.sheet import Request, Sheet
 from panelscore.panels.readers.table import to_panel
-from panelscore.panels.readers.vendors import READERS
+from panelscore.panels.readers.vendors import READERS, is_annex
 from panelscore.panels.readers.workbooks import OLD_EXCEL, ZIP, read_workbook
 
 Part = tuple[str, Panel]  # a file's or a sheet's name, and what it holds
@@ -67,7 +67,15 @@ def _naming(place: str) -> Iterator[None]:
 
 def _read_sheet(sheet: Sheet, request: Request) -> Panel:
     tables = (read(sheet, request) for read in READERS)
-    return to_panel(next(filter(None, tables), None) or plain.read(sheet, request), request)
+    table = next(filter(None, tables), None)
+    if table is None:
+        return to_panel(plain.read(sheet, request), request)
+    chosen = request.choices.id_column
+    if chosen and any(words.find(row, chosen) is not None for row in sheet.top):
+        named = words.find([column.name for column in table.columns], chosen)
+        table.id_index = table.id_index if named is None else named
+        table.columns[table.id_index] = Column(chosen)
+    return to_panel(table, request)
 
 
 def _workbook(sheets: list[Sheet], request: Request) -> list[Part]:
@@ -75,6 +83,7 @@ def _workbook(sheets: list[Sheet], request: Request) -> list[Part]:
     panels: dict[str, Panel] = {}
     refused: list[tuple[Sheet, BadInput]] = []
     wanted = request.choices.sheet
+    sheets = [sheet for sheet in sheets if not is_annex(sheet)] or sheets
     for sheet in sheets:
         try:
             with _naming(f"Sheet '{sheet.name}'" if len(sheets) > 1 else ""):

@@ -7,10 +7,12 @@ from functools import cached_property
 from panelscore.errors import BadInput
 from panelscore.panels.cells import Decimal
 from panelscore.panels.choices import Choices, Quantity
+from panelscore.panels.readers.words import key
 
 # A row is kept as one string, a record, because ten million cells as objects would be slow.
 JOINT = "\x1f"
-TOP = 100  # the rows in which a header is looked for
+_TOP = 100  # the rows that are looked at to recognise a layout
+_TITLE_ROWS, _NAMED_COLUMNS = 20, 200  # where a vendor's own names are looked for
 
 
 def record_of(cells: Iterable[str]) -> str:
@@ -59,7 +61,18 @@ class Sheet:
 
     @cached_property
     def top(self) -> list[list[str]]:
-        return list(self.part(0, TOP))
+        return list(self.part(0, _TOP))
+
+    @cached_property
+    def _top_keys(self) -> list[set[str]]:
+        return [set(map(key, row[:_NAMED_COLUMNS])) for row in self.top[:_TITLE_ROWS]]
+
+    def header_with(self, *groups: Sequence[str]) -> int | None:
+        """The first row near the top that has one of the names in each group."""
+        for index, keys in enumerate(self._top_keys):
+            if all(keys.intersection(map(key, names)) for names in groups):
+                return index
+        return None
 
     def part(self, start: int, stop: int | None = None) -> "Sheet":
         return replace(self, records=self.records[start:stop], lines=self.lines[start:stop])

@@ -10,10 +10,11 @@ import numpy as np
 from panelscore.errors import BadInput, NeedsDecision, Question, listed
 from panelscore.panels.cells import meaning
 from panelscore.panels.limits import check_shape
-from panelscore.panels.panel import Column, Mark, Marks, Panel
+from panelscore.panels.panel import Column, Mark, Marks, Panel, Role
 from panelscore.panels.readers import words
 from panelscore.panels.readers.numbers import is_value, read_numbers, settle_decimal
 from panelscore.panels.readers.sheet import JOINT, Request, Sheet, cells_of, column_of
+from panelscore.panels.roles import role_named
 
 _NOT_KEPT_BY_A_NUMBER = re.compile(rf"(?:^|{JOINT})(?:0\d+|\d{{16,}})(?=$|{JOINT})")
 
@@ -31,6 +32,7 @@ class Table:
     statuses: Marks | None = None  # what the software says of each cell, where it is not MEASURED
     standards: Sequence[str] | None = None  # records of each cell's internal standard
     notes: list[str] = field(default_factory=list)
+    zero_is_undetected: bool = False
 
 
 class _Texts(Mapping[int, Sequence[str]]):
@@ -66,6 +68,8 @@ def to_panel(table: Table, request: Request) -> Panel:
     ]
     decimal = request.decimal or settle_decimal(table.sheet, records)
     values, marks = read_numbers(records, len(columns), keep, decimal)
+    if table.zero_is_undetected:
+        marks[values == 0], values[values == 0] = Mark.BELOW_DETECTION, np.nan
     if table.statuses is not None:
         stated = table.statuses[:, keep]
         np.copyto(marks, stated, where=stated != Mark.MEASURED)
@@ -119,8 +123,19 @@ def _details(table: Table, keys: Sequence[str]) -> dict[str, Sequence[str]]:
         if key in words.SAMPLE_TYPES and "role" not in details:
             roles = list(map(cache(words.role_of), column_of(table.records, index)))
             if any(roles):
-                details["role"] = roles
+                details["role"] = list(
+                    map(_refined, roles, column_of(table.records, table.id_index))
+                )
+        if key in words.WELLS and "well" not in details:
+            details["well"] = column_of(table.records, index)
     return details
+
+
+def _refined(role: str, sample_id: str) -> str:
+    """Software has one type for pools and for control material of a set level, as in QC_High."""
+    if role == Role.POOL and role_named(sample_id) is Role.STANDARD:
+        return Role.STANDARD.value
+    return role
 
 
 def status_of(cell: str) -> Mark:

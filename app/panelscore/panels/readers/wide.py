@@ -107,3 +107,11 @@ def in_columns(
     ]
     columns = [Column("sample_id"), *(column for column, _ in rows)]
     return Table(sheet, columns, records, 0, format, quantity)
+
+
+def with_unit(columns: Sequence[Column], stated: str) -> tuple[list[Column], str | None]:
+    """Columns and their quantity, from a free-text unit such as 'pg/ml' or 'Peak area'."""
+    if re.search(r"(?i)area|height|intensit|abundance|counts", stated):
+        return list(columns), None if re.search(r"(?i)ratio|log|norm", stated) else "area"
+    quantity = "concentration" if words.is_unit(stated) else None
+    return [column._replace(unit=stated or None) for column in columns], quantity

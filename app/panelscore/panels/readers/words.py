@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import lru_cache
 
 from panelscore.panels.panel import DETAILS, Role
 
 
+@lru_cache(maxsize=4096)
 def key(name: str) -> str:
     """A name without case, spacing or punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name.strip()
@@ -20,6 +22,12 @@ def find(header: Sequence[str], *names: str) -> int | None:
     """Where the header has the first of these names that it has at all."""
     keys = [key(cell) for cell in header]
     return next((keys.index(wanted) for wanted in map(key, names) if wanted in keys), None)
+
+
+def picker(header: Sequence[str], *names: str) -> Callable[[Sequence[str]], str]:
+    """What takes the first of these columns from a row; it gives '' if there is none."""
+    at = find(header, *names)
+    return lambda row: "" if at is None else row[at]
 
 
 def among(header: Sequence[str], keys: Collection[str]) -> list[int]:
@@ -41,7 +49,8 @@ WEAK_IDS = _keys(
     "replicatename case injection"
 )
 DETAIL_NAMES = {key(name): name for name in DETAILS}
-BATCHES = _keys("batch batchno batchnumber batchname")
+BATCHES = _keys("batch batchno batchnumber batchname platebarcode")
+WELLS = _keys("wellposition")
 SAMPLE_TYPES = _keys("sampletype type filetype probentyp")
 LABELS = _keys("label class group groups factors") | BATCHES | _keys("sampletype injectionorder")
 ABOUT_SAMPLES = IDS | LABELS | set(DETAIL_NAMES) | _keys("age sex gender bmi diagnosis outcome")
@@ -81,8 +90,8 @@ SUMMARIES = _keys(
 
 _ROLES = (
     (Role.BLANK, r"(double|matrix|solvent|process)?blank\w*|solvent|zerosample|proc|blk"),
-    (Role.STANDARD, r"standard\w*|std|a?cal|calibrat\w+|[lmh]qc|qclevel\d|qualitycontrol"),
-    (Role.POOL, r"s?qc|pool(ed)?(qc)?|qcpool"),
+    (Role.STANDARD, r"standard\w*|std|a?cal|calibrat\w+|[lmh]qc|qclevel\d"),
+    (Role.POOL, r"s?qc|pool(ed)?(qc)?|qcpool|qualitycontrol"),
 )
 
 

@@ -3,6 +3,7 @@
 import datetime
 import io
 import re
+import warnings
 import zipfile
 import zlib
 from typing import Any
@@ -30,9 +31,11 @@ def read_workbook(data: bytes, decimal: Decimal | None, wanted: str | None) -> l
     """The visible sheets that hold anything, and the wanted one even if it is hidden."""
     try:
         checked = _checked(data) if data.startswith(ZIP) else data
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(checked), load_merged_cells=False)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(checked))
         grids = {
-            about.name: workbook.get_sheet_by_name(about.name).to_python(skip_empty_area=False)
+            about.name: workbook.get_sheet_by_name(about.name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             for about in workbook.sheets_metadata
             if about.typ == SheetTypeEnum.WorkSheet
             and (about.visible == SheetVisibleEnum.Visible or about.name == wanted)
@@ -105,3 +108,22 @@ def _text(cell: object, decimal: Decimal) -> str:
     if isinstance(cell, datetime.date):
         return cell.isoformat()
     return str(cell).replace(JOINT, " ")
+
+
+def fill_colours(sheet: Sheet) -> list[list[str]]:
+    """The colour of each cell in a sheet's rows, as RRGGBB, or '' where it has none."""
+    if not sheet.workbook.startswith(ZIP):
+        raise BadInput("The cells' colours matter here, and xls hides them. Save it as xlsx.")
+    import openpyxl
+
+    with warnings.catch_warnings(action="ignore"):  # about styles and extensions that it skips
+        workbook = openpyxl.load_workbook(io.BytesIO(sheet.workbook), read_only=True)
+        width, wanted = sheet.records[0].count(JOINT) + 1, set(sheet.lines)
+        rows = workbook[sheet.name].iter_rows(max_row=sheet.lines[-1], max_col=width)
+        return [list(map(_colour, row)) for line, row in enumerate(rows, 1) if line in wanted]
+
+
+def _colour(cell: Any) -> str:
+    fill = cell.fill
+    is_filled = fill is not None and getattr(fill, "patternType", None)
+    return fill.fgColor.rgb[-6:].upper() if is_filled and fill.fgColor.type == "rgb" else ""

@@ -4,6 +4,38 @@ from collections.abc import Callable
 
 from panelscore.panels.readers.sheet import Request, Sheet
 from panelscore.panels.readers.table import Table
+from panelscore.panels.readers.vendors import (
+    biocrates,
+    chenomx,
+    masshunter,
+    metabolights,
+    msdial,
+    mwtab,
+    mzmine,
+    mztab,
+    nightingale,
+    sciex,
+    shimadzu,
+    skyline,
+    targetlynx,
+)
+from panelscore.panels.readers.vendors.nightingale import is_annex
+
+__all__ = ["READERS", "is_annex"]
 
 # Each gives None for a sheet that is not its own.
-READERS: tuple[Callable[[Sheet, Request], Table | None], ...] = ()
+READERS: tuple[Callable[[Sheet, Request], Table | None], ...] = (
+    biocrates.read,
+    chenomx.read,
+    masshunter.read,
+    metabolights.read,
+    msdial.read,
+    mwtab.read,
+    mzmine.read,
+    mztab.read,
+    nightingale.read,
+    sciex.read,
+    shimadzu.read,
+    skyline.read,
+    targetlynx.read,
+)

@@ -1,0 +1,36 @@
+"""MetaboLights metabolite assignment files: a fixed set of annotations, then the samples."""
+
+from panelscore.panels.readers import words
+from panelscore.panels.readers.features import feature, tag, told_apart
+from panelscore.panels.readers.sheet import Request, Sheet
+from panelscore.panels.readers.table import Table
+from panelscore.panels.readers.wide import in_columns
+
+_FIELDS = ("metabolite_identification", "mass_to_charge", "retention_time", "database_identifier")
+_OTHERS = (
+    "chemical_formula smiles inchi chemical_shift multiplicity fragmentation modifications charge "
+    "taxid species database database_version reliability uri search_engine search_engine_score"
+)
+
+
+def read(sheet: Sheet, request: Request) -> Table | None:
+    if (start := sheet.header_with(_FIELDS[:1], _FIELDS[-1:])) is None:
+        return None
+    header = sheet.row(start)
+    annotations = {*_FIELDS, *_OTHERS.split()}
+    last = max(
+        (
+            at
+            for at, name in enumerate(header)
+            if name in annotations or name.startswith("smallmolecule_")
+        ),
+        default=0,
+    )
+    samples = {at: name for at, name in enumerate(header) if at > last and name}
+    rows = list(sheet.part(start + 1).fitted(header))
+    fields = [words.picker(header, name) for name in _FIELDS]
+    shift = words.picker(header, "chemical_shift")
+    columns = [feature(*(field(row) for field in fields)) for row in rows]
+    tags = [shift(row) or tag(str(at + 1), columns[at]) for at, row in enumerate(rows)]
+    described = list(zip(told_apart(columns, tags), rows, strict=True))
+    return in_columns(sheet, samples, described, "MetaboLights MAF")

@@ -1,0 +1,41 @@
+"""MS-DIAL alignment results: rows about the samples, then the header, then a row a feature."""
+
+from panelscore.errors import BadInput
+from panelscore.panels.readers import words
+from panelscore.panels.readers.features import about_samples, feature, tag, told_apart
+from panelscore.panels.readers.sheet import Request, Sheet
+from panelscore.panels.readers.table import Table
+from panelscore.panels.readers.wide import in_columns
+
+
+def read(sheet: Sheet, request: Request) -> Table | None:
+    if (start := sheet.header_with(("Alignment ID",), ("Metabolite name",))) is None:
+        return None
+    header = sheet.row(start)
+    above = list(sheet.part(0, start).fitted(header, pad=True))
+    labels = words.find(above[0], "Class") if above else None
+    if labels is None:
+        above, labels = [], words.find(header, "MS/MS spectrum", "EI spectrum")
+    if labels is None:
+        raise BadInput("This MS-DIAL table has no 'Class' row to show where the samples start.")
+    samples = {
+        at: name
+        for at, name in enumerate(header)
+        if at > labels and name and not any(row[at] in ("Average", "Stdev") for row in above)
+    }
+    rows = list(sheet.part(start + 1).fitted(header))
+    fields = [
+        words.picker(header, *names)
+        for names in (
+            ["Metabolite name"],
+            ["Average Mz", "Quant mass"],
+            ["Average Rt(min)"],
+            ["INCHIKEY"],
+        )
+    ]
+    row_id = words.picker(header, "Alignment ID")
+    columns = [feature(*(field(row) for field in fields)) for row in rows]
+    tags = list(map(tag, map(row_id, rows), columns))
+    described = [about_samples(row[labels], row) for row in above]
+    described += zip(told_apart(columns, tags), rows, strict=True)
+    return in_columns(sheet, samples, described, "MS-DIAL")

@@ -1,0 +1,40 @@
+"""SCIEX MultiQuant and SCIEX OS: a results table with a row for each component of each sample."""
+
+import re
+from pathlib import PureWindowsPath
+
+from panelscore.panels.readers.blocks import Block, gather, to_table
+from panelscore.panels.readers.sheet import Request, Sheet
+from panelscore.panels.readers.table import Table
+
+_NAMES = {
+    "sample": ("Sample Name", "Sample ID"),
+    "injection": ("Original Filename", "Sample Index", "Acquisition Date & Time"),
+    "sample_type": ("Sample Type",),
+    "analyte": ("Component Name",),
+    "is_standard": ("IS", "Component Type"),
+    "area": ("Area",),
+    "standard_area": ("IS Area",),
+    "concentration": ("Calculated Concentration",),
+    "unit": ("Conc. Units", "Concentration Units"),
+}
+_OWN = ("Original Filename", "Sample Index", "IS Name", "Component Type", *_NAMES["concentration"])
+
+
+def read(sheet: Sheet, request: Request) -> Table | None:
+    if (start := sheet.header_with(_NAMES["analyte"], _OWN)) is None:
+        return None
+    results = gather([Block(sheet.row(start), sheet.part(start + 1))], _NAMES, request)
+    cells = results.cells
+    names = cells.setdefault("sample", [""] * len(results.sheet))
+    injections = cells.get("injection", names)
+    # Names that mostly repeat are a placeholder, and the data files tell the samples apart.
+    has_files = all(".wiff" in injection.lower() for injection in set(injections))
+    if has_files and ("" in names or len(set(names)) < len(set(injections)) / 2):
+        cells["sample"] = [
+            re.sub(r" \(sample 1\)$", "", PureWindowsPath(f).name) for f in injections
+        ]
+    for index, cell in enumerate(cells.get("concentration", ())):
+        if cell.lower() == "<2 points":  # too few calibrators, and no limit of detection
+            cells["concentration"][index] = "invalid"
+    return to_table(results, "SCIEX MultiQuant or OS", request)
