@@ -1,0 +1,189 @@
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnElement,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+    literal_column,
+)
+
+from panelscore.registry.tables import revisions, versions
+from panelscore.store.schema import Id, Timestamp, metadata
+
+# Ordered by code point on both databases, so that a search by prefix is one range of an index.
+Identifier = Text().with_variant(Text(collation="C"), "postgresql")
+_ZERO: ColumnElement[int] = literal_column("0")
+
+submissions = Table(
+    "submissions",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),
+    Column("received_at", Timestamp, nullable=False, index=True),
+    # A revision keeps the owner, so that a key sees what became of its results.
+    Column("owner", Text, nullable=False),
+    Column("owner_name", Text, nullable=False),
+    Column("entered_by", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("version", Text, nullable=False),
+    Column("model_sha256", Text, nullable=False),
+    Column("version_id", Id, ForeignKey(versions.c.id), nullable=False),
+    Column("settings_id", Id, ForeignKey(revisions.c.id), nullable=False),
+    Column("threshold", Double),
+    Column("prevalence", Double),
+    Column("practice", Boolean, nullable=False),
+    # For corrections and rescores: the submission that brought the samples.
+    Column("revises", Id),
+    Column("first_result", Id, nullable=False),
+    Column("samples", Integer, nullable=False),
+    Column("scored", Integer, nullable=False),
+    Column("positive", Integer, nullable=False),
+    Column("no_result", Integer, nullable=False),
+    Column("controls", Integer, nullable=False),
+    Column("echoed", Text, nullable=False),
+    # A purge empties these three.
+    Column("label", Text),
+    Column("files_sha256", Text),
+    Column("request_sha256", Text),
+    Column("retry_key", Text),
+    # How many results await review. It follows from the changes, and makes the queue quick.
+    Column("waiting", Integer, nullable=False),
+    Index(None, "model", "id"),
+    Index(None, "owner", "id"),
+)
+
+# The large columns come last, since SQLite reads through a row from its start.
+inputs = Table(
+    "submission_inputs",
+    metadata,
+    Column("submission_id", Id, ForeignKey(submissions.c.id), primary_key=True),
+    Column("salt", LargeBinary, nullable=False),
+    Column("record", Text, nullable=False),
+    Column("controls", LargeBinary, nullable=False),
+    Column("seals", LargeBinary, nullable=False),
+    Column("panel", LargeBinary, nullable=False),
+)
+
+files = Table(
+    "submission_files",
+    metadata,
+    Column("submission_id", Id, ForeignKey(submissions.c.id), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+)
+
+# Which submissions have controls to lend to a batch.
+lenders = Table(
+    "batch_lenders",
+    metadata,
+    Column("model", Text, primary_key=True),
+    Column("batch_id", Text, primary_key=True),
+    Column("submission_id", Id, ForeignKey(submissions.c.id), primary_key=True),
+    Index(None, "model", "submission_id"),
+)
+
+# Append-only, but for a purge. A submission's results are numbered in the input's order.
+results = Table(
+    "results",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),
+    Column("submission_id", Id, nullable=False),
+    Column("practice", Boolean, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("sample_id", Identifier, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("score", Double),
+    Column("call", Text),
+    Column("confidence", Double),
+    Column("probability", Double),
+    Column("qc", Text),
+    Column("supersedes", Id),
+    Column("rerun_of", Id),
+    Column("salt", BigInteger),
+    Column("subject_id", Identifier),
+    Column("order_id", Identifier),
+    Column("specimen_type", Text),
+    Column("collected_at", Text),
+    Column("role", Text),
+    Column("well", Text),
+    Column("batch_id", Identifier),
+    Column("flags", Text),
+    Index(None, "sample_id", "model", "practice", "id"),
+)
+
+# One act of review: who, when and why.
+decisions = Table(
+    "result_decisions",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),
+    Column("at", Timestamp, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("actor_name", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("salt", Text, nullable=False),
+)
+
+# Append-only. A result is preliminary until it has a change, and then in its latest one's state.
+# Changes and results are numbered from one sequence, which is the order of the feed.
+changes = Table(
+    "result_changes",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),
+    Column("decision_id", Id, nullable=False, index=True),
+    Column("result_id", Id, nullable=False),
+    Column("state", Text, nullable=False),
+    Index(None, "result_id", "id"),
+    Index(None, "state", "result_id"),
+)
+
+# Files that wait, for a day at most, while someone answers the preview's questions.
+uploads = Table(
+    "waiting_uploads",
+    metadata,
+    Column("token", Text, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("at", Timestamp, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+)
+
+OWN_RESULTS = results.c.id.between(
+    submissions.c.first_result, submissions.c.first_result + submissions.c.samples - 1
+)
+# With a literal zero, as a partial index serves only a query that repeats its condition.
+IS_WAITING = submissions.c.waiting > _ZERO
+HAS_CONTROLS = submissions.c.controls > _ZERO
+
+
+def _index_where(name: str, where: ColumnElement[bool], *on: Column[Any], **options: Any) -> None:
+    Index(f"ix_{name}", *on, sqlite_where=where, postgresql_where=where, **options)
+
+
+def _index_where_given(column: Column[Any], **options: Any) -> None:
+    """Most rows leave these columns empty, and then cost nothing to index."""
+    name = f"{column.table.name}_{column.name}"
+    _index_where(name, column.is_not(None), column, **options)
+
+
+_index_where("submissions_waiting", IS_WAITING, submissions.c.id)
+_index_where("submissions_controls", HAS_CONTROLS, submissions.c.model, submissions.c.id)
+_index_where(
+    "submissions_label", submissions.c.label.is_not(None), submissions.c.id, submissions.c.label
+)
+_index_where_given(submissions.c.retry_key, unique=True)
+_index_where_given(submissions.c.files_sha256)
+_index_where_given(submissions.c.revises)
+_index_where_given(results.c.subject_id)
+_index_where_given(results.c.order_id)
+_index_where_given(results.c.supersedes)
+_index_where_given(results.c.batch_id)

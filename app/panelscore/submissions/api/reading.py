@@ -1,0 +1,116 @@
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path, Query, Response
+
+from panelscore.errors import Conflict
+from panelscore.scoring.explain import Explanation
+from panelscore.serving.dependencies import Db, Reading
+from panelscore.serving.responses import download, json_response
+from panelscore.submissions import exports, finding, schemas, stored
+from panelscore.submissions.api.access import PREFIX, Number, Reader
+from panelscore.submissions.explaining import explanation_of, sample_of
+from panelscore.submissions.feed import read_feed
+from panelscore.submissions.public import (
+    placed_results,
+    public_submission,
+    public_summary,
+    result_in_full,
+)
+from panelscore.submissions.recompute import Recomputation, recompute
+
+router = APIRouter(prefix=PREFIX, tags=["Results"])
+
+
+def _serves(*media_types: str) -> dict[str, Any]:
+    content = {media_type: {} for media_type in media_types}
+    return {"response_class": Response, "responses": {200: {"content": content}}}
+
+
+def _listed(name: str, rows: Sequence[dict[str, Any]], limit: int) -> Response:
+    return json_response(
+        {name: rows, "next_cursor": rows[-1]["id"] if len(rows) == limit else None}
+    )
+
+
+@router.get("/submissions", response_model=schemas.Submissions)
+def list_submissions(
+    actor: Reader, connection: Reading, wanted: Annotated[finding.SubmissionListing, Query()]
+) -> Response:
+    """Newest first. A key sees its own, unless it has the `read_all` scope."""
+    found = finding.list_submissions(connection, actor, wanted)
+    return _listed("submissions", list(map(public_summary, found)), wanted.limit)
+
+
+@router.get("/submissions/{id}", response_model=schemas.Submission)
+def get_submission(id: Number, actor: Reader, connection: Reading) -> Response:
+    """Every result, in the input's order and in its present state."""
+    return json_response(public_submission(stored.load(connection, actor, id)))
+
+
+@router.get("/submissions/{id}/qc")
+def get_reading(id: Number, actor: Reader, connection: Reading) -> schemas.Reading:
+    """Ignored columns, the reader's notes and each batch's QC."""
+    record = stored.record_of(connection, stored.submission_of(connection, actor, id).id)
+    return schemas.Reading.model_validate(
+        {
+            "files": stored.file_names(connection, id),
+            "controls_from": sorted({lender for lender, _ in record.lent}),
+            **{name: getattr(record, name) for name in ("ignored", "notes", "batches", "reason")},
+        }
+    )
+
+
+@router.get("/submissions/{id}/recomputation")
+def recompute_submission(id: Number, actor: Reader, connection: Reading) -> Recomputation:
+    """Score the stored input again, with the bundle and settings that it names, and compare."""
+    return recompute(connection, stored.load(connection, actor, id))
+
+
+@router.get("/submissions/{id}/downloads/{table}", **_serves("text/csv", exports.XLSX))
+def download_table(id: Number, table: exports.Table, actor: Reader, database: Db) -> Response:
+    """The results as a table, or the samples that need a rerun."""
+    return download(*exports.export_table(database, actor, id, table))
+
+
+@router.get("/submissions/{id}/files/{position}", **_serves("application/octet-stream"))
+def download_file(
+    id: Number, position: Annotated[int, Path(ge=0, le=1000)], actor: Reader, database: Db
+) -> Response:
+    """An original file, counting from 0."""
+    return download(*exports.export_file(database, actor, id, position))
+
+
+@router.get("/results", response_model=schemas.Results)
+def list_results(
+    actor: Reader, connection: Reading, wanted: Annotated[finding.ResultListing, Query()]
+) -> Response:
+    """Newest first. A key sees its own, unless it has the `read_all` scope."""
+    found = finding.list_results(connection, actor, wanted)
+    return _listed("results", placed_results(connection, found), wanted.limit)
+
+
+@router.get("/results/{id}", response_model=schemas.ResultInFull)
+def get_result(id: Number, actor: Reader, connection: Reading) -> Response:
+    """One result, with who changed its state, when and why."""
+    return json_response(result_in_full(connection, actor, id))
+
+
+@router.get("/results/{id}/explanation")
+def explain_result(id: Number, actor: Reader, connection: Reading) -> Explanation:
+    """The members' votes, and how far each analyte moved the score."""
+    one = stored.load_result(connection, actor, id)
+    if one.results[0].status != "scored":
+        raise Conflict(f"Result {id} has no score to explain.")
+    return explanation_of(connection, one, sample_of(connection, one))
+
+
+@router.get("/changes", response_model=schemas.Changes)
+def list_changes(
+    actor: Reader,
+    connection: Reading,
+    cursor: Annotated[int, Query(ge=0, le=finding.LARGEST_ID)] = 0,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> Response:
+    """New results and changes of state after `cursor`, oldest first. A poller misses none."""
+    return json_response(read_feed(connection, actor, cursor, limit))

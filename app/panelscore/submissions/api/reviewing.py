@@ -1,0 +1,96 @@
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from panelscore.accounts.access import Admin
+from panelscore.serving.dependencies import Db
+from panelscore.serving.responses import json_response
+from panelscore.submissions import review, revising, schemas
+from panelscore.submissions.api.access import PREFIX, Number, Reviewer
+from panelscore.submissions.api.submitting import created
+from panelscore.submissions.public import result_in_full
+from panelscore.submissions.purge import purge
+
+router = APIRouter(prefix=PREFIX, tags=["Review"])
+
+_REVISION: dict[str, Any] = {"status_code": 201, "response_model": schemas.Submission}
+
+
+@router.post("/submissions/{id}/release")
+def release_submission(id: Number, actor: Reviewer, database: Db) -> schemas.Released:
+    """Release every preliminary result, but for reruns that need a choice."""
+    with database.transaction() as connection:
+        return schemas.Released(**review.release_submission(connection, actor, id)._asdict())
+
+
+@router.post("/submissions/{id}/withdraw", status_code=204)
+def withdraw_submission(
+    id: Number, body: schemas.WithReason, actor: Reviewer, database: Db
+) -> None:
+    """Withdraw every result that still stands."""
+    with database.transaction() as connection:
+        review.withdraw_submission(connection, actor, id, body.reason)
+
+
+@router.post("/results/{id}/release", response_model=schemas.ResultInFull)
+def release_result(id: Number, actor: Reviewer, database: Db) -> Response:
+    with database.transaction() as connection:
+        review.release(connection, actor, [id])
+        return json_response(result_in_full(connection, actor, id))
+
+
+@router.post("/results/{id}/withdraw", response_model=schemas.ResultInFull)
+def withdraw_result(
+    id: Number, body: schemas.WithReason, actor: Reviewer, database: Db
+) -> Response:
+    with database.transaction() as connection:
+        review.withdraw(connection, actor, [id], body.reason)
+        return json_response(result_in_full(connection, actor, id))
+
+
+@router.post("/results/{id}/choose", response_model=schemas.ResultInFull)
+def choose_result(id: Number, body: schemas.WithReason, actor: Reviewer, database: Db) -> Response:
+    """Release this run of a sample as the reportable one, and withdraw its other runs."""
+    with database.transaction() as connection:
+        review.choose(connection, actor, id, body.reason)
+        return json_response(result_in_full(connection, actor, id))
+
+
+@router.post("/results/{id}/correct", **_REVISION)
+def correct_result(id: Number, body: schemas.Correction, actor: Reviewer, database: Db) -> Response:
+    """Withdraw a result, and score its corrected input as a new, preliminary one."""
+    return created(revising.correct(database, actor, id, body, body.reason))
+
+
+@router.post("/submissions/{id}/rescore", **_REVISION)
+def rescore_submission(
+    id: Number, body: schemas.Rescore, actor: Reviewer, database: Db
+) -> Response:
+    """Withdraw results, and score them with the version, settings and controls now in force."""
+    return created(
+        revising.rescore(
+            database, actor, id, body.reason, body.results, body.version, body.confirmed
+        )
+    )
+
+
+@router.post("/submissions/{id}/exclude", **_REVISION)
+def exclude_injections(
+    id: Number, body: schemas.Exclusion, actor: Reviewer, database: Db
+) -> Response:
+    """Score a batch again with these injections left out of its QC."""
+    return created(
+        revising.decide_batch(database, actor, id, body.batch_id, body.injections, body.reason)
+    )
+
+
+@router.post("/submissions/{id}/accept", **_REVISION)
+def accept_batch(id: Number, body: schemas.Acceptance, actor: Reviewer, database: Db) -> Response:
+    """Score a batch although it failed QC. The reason stays on its results."""
+    return created(revising.decide_batch(database, actor, id, body.batch_id, (), body.reason))
+
+
+@router.post("/purges")
+def purge_subject(body: schemas.PurgeRequest, actor: Admin, database: Db) -> schemas.Purged:
+    """Erase a subject's ids, values and files for good. For a signed-in admin; no key may."""
+    return schemas.Purged(**purge(database, actor, body.subject_id, body.reason)._asdict())

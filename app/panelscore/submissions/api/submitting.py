@@ -1,0 +1,147 @@
+"""The route that a LIMS calls most. It reads its own request, with no validation for each row."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import orjson
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from panelscore.accounts.access import FORM_LIMITS
+from panelscore.audit.actor import Actor
+from panelscore.errors import BadInput, Refusal
+from panelscore.panels.choices import NO_CHOICES
+from panelscore.panels.json_forms import read_json
+from panelscore.panels.json_schemas import RowsForm, SamplesForm
+from panelscore.registry import current
+from panelscore.registry.current import Deployed
+from panelscore.serving.dependencies import database_of, remembered
+from panelscore.serving.responses import json_response
+from panelscore.submissions import schemas
+from panelscore.submissions.api.access import PREFIX, Submitter
+from panelscore.submissions.drafts import Intake, Retry, retry_of
+from panelscore.submissions.entities import File, Stored
+from panelscore.submissions.fields import Options, files_from, in_batch, options_from
+from panelscore.submissions.public import public_submission
+from panelscore.submissions.submit import read_for, replay_or_raise, submit
+
+router = APIRouter(prefix=PREFIX, tags=["Submissions"])
+
+_DEFAULT_OPTIONS = Options()
+_LONGEST_KEY = 255
+# Up to these sizes, the work is done sooner than a thread could be handed it.
+_QUICK_BYTES = 400_000
+_QUICK_RESULTS = 500
+
+
+def _inlined(schema: Any, definitions: dict[str, Any] | None = None) -> Any:
+    """A schema with no references, since the document does not hold what they point to."""
+    if isinstance(schema, list):
+        return [_inlined(part, definitions) for part in schema]
+    if not isinstance(schema, dict):
+        return schema
+    definitions = schema.get("$defs", definitions or {})
+    if "$ref" in schema:
+        return _inlined(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+    return {key: _inlined(part, definitions) for key, part in schema.items() if key != "$defs"}
+
+
+def _request_description() -> dict[str, Any]:
+    options = {
+        name: {"description": field.get("description", ""), **field.get("anyOf", [field])[0]}
+        for name, field in Options.model_json_schema()["properties"].items()
+    }
+    file = {"type": "string", "format": "binary"}
+    multipart = {
+        "type": "object",
+        "required": ["file"],
+        "properties": {"file": {"type": "array", "items": file, "minItems": 1}, **options},
+        "additionalProperties": False,
+    }
+    forms = [_inlined(form.model_json_schema()) for form in (SamplesForm, RowsForm)]
+    key = {
+        "name": "Idempotency-Key",
+        "in": "header",
+        "description": "A retry with the same key gets the first answer and stores nothing.",
+        "schema": {"type": "string", "minLength": 1, "maxLength": _LONGEST_KEY},
+    }
+    return {
+        "parameters": [key, *({"name": n, "in": "query", "schema": s} for n, s in options.items())],
+        "requestBody": {
+            "required": True,
+            "content": {
+                "application/json": {"schema": {"oneOf": forms}},
+                "multipart/form-data": {"schema": multipart},
+            },
+        },
+    }
+
+
+@router.post(
+    "/models/{name}/submissions",
+    status_code=201,
+    response_model=schemas.Submission,
+    openapi_extra=_request_description(),
+)
+async def submit_samples(request: Request, name: str, actor: Submitter) -> Response:
+    """Score samples, sent as files or as JSON. They are on disk before the answer is sent.
+
+    Options go in the query or, with files, in the form.
+    """
+    entries: list[tuple[str, Any]] = []
+    if request.scope["query_string"]:
+        entries += request.query_params.multi_items()
+    is_upload = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+    if is_upload:
+        async with request.form(**FORM_LIMITS) as form:
+            entries += form.multi_items()
+            files = await files_from(form)
+    else:
+        files = [File("request.json", await request.body())]
+    options = options_from(entries) if entries else _DEFAULT_OPTIONS
+    is_quick = not is_upload and len(files[0].content) < _QUICK_BYTES
+    key, retry = request.headers.get("idempotency-key"), None
+    if key is not None:
+        parts = actor, key, name, options, files
+        retry = _retry(*parts) if is_quick else await run_in_threadpool(_retry, *parts)
+
+    database = database_of(request)
+    try:
+        deployed = await remembered(request, current.current, name, options.version)
+        given = actor, deployed, files, is_upload, options, retry
+        intake = _intake(*given) if is_quick else await run_in_threadpool(_intake, *given)
+    except Refusal as refusal:
+        stored = await replay_or_raise(database, retry, refusal)
+    else:
+        stored = await submit(database, intake)
+    if len(stored.results) > _QUICK_RESULTS:
+        return await run_in_threadpool(created, stored)
+    return created(stored)
+
+
+def created(stored: Stored) -> Response:
+    headers = {"location": f"{PREFIX}/submissions/{stored.submission.id}"}
+    if stored.is_replay:
+        headers["idempotent-replayed"] = "true"
+    return json_response(public_submission(stored), 201, headers)
+
+
+def _retry(actor: Actor, key: str, name: str, options: Options, files: Sequence[File]) -> Retry:
+    if not 0 < len(key) <= _LONGEST_KEY:
+        raise BadInput(f"An Idempotency-Key has from 1 to {_LONGEST_KEY} characters.")
+    asked = orjson.dumps([name, options.model_dump(exclude_defaults=True)])
+    return retry_of(actor, key, asked, *(file.content for file in files))
+
+
+def _intake(
+    actor: Actor,
+    deployed: Deployed,
+    files: Sequence[File],
+    is_upload: bool,
+    options: Options,
+    retry: Retry | None,
+) -> Intake:
+    choices = NO_CHOICES if options is _DEFAULT_OPTIONS else options.choices()
+    panel = read_for(deployed, files, choices) if is_upload else read_json(files[0].content)
+    panel = in_batch(panel, options.batch_id)
+    return Intake(actor, deployed, panel, choices, files, is_upload, options.practice, retry)

@@ -1,0 +1,197 @@
+"""Score a panel and make it ready to store. All of this happens before the write lock is taken."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+
+from panelscore.audit.actor import Actor
+from panelscore.audit.trail import EventType, digest
+from panelscore.panels.choices import NO_CHOICES, Choices
+from panelscore.panels.panel import DETAILS, Panel
+from panelscore.panels.storage import to_bytes
+from panelscore.registry.current import Deployed
+from panelscore.scoring.results import Results
+from panelscore.store.schema import now
+from panelscore.submissions import events, seals
+from panelscore.submissions.entities import File, Kept, Record, Result, Submission
+
+Lent = list[tuple[int, str]]
+
+
+class Retry(NamedTuple):
+    """Requests with one key are one submission. Both parts are digests."""
+
+    key: str
+    request: str
+
+
+def retry_of(actor: Actor, key: str, *request: bytes) -> Retry:
+    """Keys belong to their sender. `request` is all that must be the same in a retry."""
+    return Retry(digest([actor.ref, key]), digest([digest(part) for part in request]))
+
+
+def files_digest(files: Sequence[File]) -> str:
+    """The same for the same contents, whatever their names and order."""
+    return digest(sorted(digest(file.content) for file in files))
+
+
+@dataclass(frozen=True, eq=False)
+class Intake:
+    """What any interface hands in."""
+
+    actor: Actor
+    deployed: Deployed
+    panel: Panel
+    choices: Choices = NO_CHOICES
+    files: Sequence[File] = ()  # exactly what was received, a message's body included
+    is_upload: bool = False  # the files are a person's own, known by their names and contents
+    practice: bool = False
+    retry: Retry | None = None
+    context: Sequence[Any] | None = None  # plain data for each sample, erased with its subject
+
+
+@dataclass(frozen=True, eq=False)
+class Revision:
+    """How an intake's samples, each taking the place of a result, stand to their original."""
+
+    event: EventType
+    original: Submission
+    rows: list[int]
+    replaced: Sequence[Result]
+    entered_by: str
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """Lacks only what the write lock decides: ids, the time, and which samples are reruns."""
+
+    intake: Intake
+    revision: Revision | None
+    submission: Submission
+    columns: dict[str, Any]  # the results' columns
+    kept: Kept
+    lends: set[str]  # the batches that it has controls for
+    input_digest: str
+
+    @property
+    def event(self) -> EventType:
+        return self.revision.event if self.revision else events.SUBMITTED
+
+
+def draft(intake: Intake, scored: Results, lent: Lent, revision: Revision | None = None) -> Draft:
+    """For a revision, `scored` is of the whole original panel, and `intake` of the rows revised."""
+    columns = result_columns(scored, revision.rows if revision else None)
+    columns["salt"] = np.frombuffer(os.urandom(8 * len(intake.panel)), np.int64).tolist()
+    if revision:
+        columns["supersedes"] = [result.id for result in revision.replaced]
+    submission = _submission(intake, scored, columns, revision)
+    controls = _to_lend(scored, columns, revision)
+    record = record_text(_record(intake, scored, lent, revision))
+    kept = Kept(
+        os.urandom(16), record, to_bytes(controls) if controls else b"", to_bytes(intake.panel)
+    )
+    lends = set(controls.details["batch_id"]) if controls and not intake.practice else set()
+    covered = seals.input_digest(submission, kept, intake.files)
+    return Draft(intake, revision, submission, columns, kept, lends, covered)
+
+
+def _to_lend(scored: Results, columns: dict[str, Any], revision: Revision | None) -> Panel | None:
+    """A revision lends only the controls whose results it replaces."""
+    if not (revision and scored.controls):
+        return scored.controls
+    batches = columns.get("batch_id") or repeat(None)
+    revised = set(zip(columns["sample_id"], batches, strict=False))
+    controls = zip(scored.controls.sample_ids, scored.controls.details["batch_id"], strict=True)
+    rows = [row for row, key in enumerate(controls) if {key, (key[0], None)} & revised]
+    return scored.controls.take(rows)
+
+
+def result_columns(scored: Results, rows: Sequence[int] | None) -> dict[str, Any]:
+    flags: list[str | None] = [None] * len(scored.statuses)
+    for row, raised in scored.flags.items():
+        flags[row] = orjson.dumps([flag._asdict() for flag in raised]).decode() if raised else None
+    details = scored.match.panel.details
+    columns: dict[str, Any] = {
+        "sample_id": scored.sample_ids,
+        "status": scored.statuses,
+        # SQLite gives back a negative zero as zero, which would break its seal.
+        "score": [None if score is None else score + 0.0 for score in scored.scores],
+        "call": scored.calls,
+        "confidence": scored.confidences,
+        "probability": scored.probabilities,
+        "qc": scored.qc,
+        "flags": flags,
+    }
+    columns |= {key: [cell or None for cell in details[key]] for key in DETAILS if key in details}
+    if scored.roles:
+        roles = columns.setdefault("role", [None] * len(flags))
+        for row, role in scored.roles.items():
+            roles[row] = roles[row] or role.value
+    if rows is None:
+        return columns
+    return {name: [column[row] for row in rows] for name, column in columns.items()}
+
+
+def rows_of(columns: dict[str, Any]) -> list[Result]:
+    nothing = repeat(None)
+    cells = zip(*(columns.get(name, nothing) for name in Result._fields), strict=False)
+    return list(map(Result._make, cells))
+
+
+def record_text(record: Record) -> str:
+    return orjson.dumps(record._asdict(), option=orjson.OPT_SERIALIZE_NUMPY).decode()
+
+
+def _record(intake: Intake, scored: Results, lent: Lent, revision: Revision | None) -> Record:
+    is_plain = intake.choices is NO_CHOICES
+    return Record(
+        choices={} if is_plain else intake.choices.model_dump(exclude_defaults=True),
+        lent=lent,
+        rows=revision.rows if revision else None,
+        reason=revision.reason if revision else None,
+        context=None if intake.context is None else list(intake.context),
+        ignored=scored.match.ignored,
+        notes=list(scored.match.panel.notes),
+        batches=[batch.model_dump(mode="json") for batch in scored.batches],
+    )
+
+
+def _submission(
+    intake: Intake, scored: Results, columns: dict[str, Any], revision: Revision | None
+) -> Submission:
+    actor, deployed, statuses = intake.actor, intake.deployed, columns["status"]
+    original = revision.original if revision else None
+    return Submission(
+        id=0,
+        received_at=now(),
+        owner=original.owner if original else actor.ref,
+        owner_name=original.owner_name if original else actor.name,
+        entered_by=revision.entered_by if revision else actor.ref,
+        model=deployed.name,
+        version=deployed.version,
+        model_sha256=deployed.model.sha256,
+        version_id=deployed.version_id,
+        settings_id=deployed.settings_id,
+        threshold=None if scored.threshold is None else scored.threshold + 0.0,
+        prevalence=scored.prevalence,
+        practice=intake.practice,
+        revises=original.id if original else None,
+        first_result=0,
+        samples=len(statuses),
+        scored=statuses.count("scored"),
+        positive=columns["call"].count("positive"),
+        no_result=statuses.count("no_result"),
+        controls=statuses.count("control"),
+        echoed=",".join(key for key in DETAILS if key in columns),
+        label=", ".join(file.name for file in intake.files) if intake.is_upload else None,
+        files_sha256=files_digest(intake.files) if intake.is_upload else None,
+        request_sha256=intake.retry.request if intake.retry else None,
+        retry_key=intake.retry.key if intake.retry else None,
+        waiting=0 if intake.practice else len(statuses),
+    )

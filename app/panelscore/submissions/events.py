@@ -1,0 +1,50 @@
+"""What this feature tells others: audit events, and changes for whoever listens."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from panelscore.audit.trail import EventType
+from panelscore.submissions.entities import State
+
+SUBMITTED = EventType("submission.stored", "Samples submitted")
+CORRECTED = EventType("result.corrected", "Result corrected")
+RESCORED = EventType("results.rescored", "Results rescored")
+QC_DECIDED = EventType("batch.decided", "Injection excluded or batch accepted")
+STORING = (SUBMITTED, CORRECTED, RESCORED, QC_DECIDED)
+
+RELEASED = EventType("results.released", "Results released")
+WITHDRAWN = EventType("results.withdrawn", "Results withdrawn")
+CHOSEN = EventType("rerun.chosen", "Reportable result chosen")
+DECIDING = (RELEASED, WITHDRAWN, CHOSEN)
+
+EXPORTED = EventType("results.exported", "Results exported")
+PURGED = EventType("subject.purged", "Subject purged")
+
+# What the feed calls the entry into each state.
+HAPPENINGS: dict[str, str] = {
+    State.PRELIMINARY: "scored",
+    State.FINAL: "released",
+    State.CORRECTED: "corrected",
+    State.WITHDRAWN: "withdrawn",
+}
+
+
+class Change(NamedTuple):
+    event: str  # one of HAPPENINGS
+    submission_id: int
+    result_ids: Sequence[int]
+
+
+# Each is called in the transaction that makes the changes, and never for practice results.
+listeners: list[Callable[[Connection, Sequence[Change]], None]] = []
+
+
+def announce(connection: Connection, happened: Sequence[Change]) -> None:
+    for listener in listeners if happened else ():
+        listener(connection, happened)
+
+
+def target(submission_id: int) -> str:
+    return f"submission:{submission_id}"

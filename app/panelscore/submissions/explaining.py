@@ -1,0 +1,58 @@
+"""One stored sample, as the model saw it."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from panelscore.panels.matching import match
+from panelscore.panels.panel import Mark, Panel
+from panelscore.scoring.explain import Explanation, explain
+from panelscore.scoring.settings import choices_in_force
+from panelscore.submissions.entities import Stored
+from panelscore.submissions.recompute import score_again
+from panelscore.submissions.stored import StoredInput, input_of, sample_input
+
+_WORDS = {
+    Mark.NOT_MEASURED: "",
+    Mark.BELOW_DETECTION: "<LOD",
+    Mark.ABOVE_RANGE: ">ULOQ",
+    Mark.INVALID: "invalid",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    kept: StoredInput  # with this one row
+    matched: Panel
+
+    @property
+    def cells(self) -> list[str]:
+        """Each analyte's value in the model's unit, or its answer, as a person would type it."""
+        return [_cell(self.matched, column) for column in range(len(self.matched.columns))]
+
+
+def sample_of(connection: Connection, stored: Stored) -> Sample:
+    """`stored` holds one result, which has not been erased."""
+    deployed = stored.deployed
+    kept, analytes = sample_input(connection, stored), deployed.model.manifest.analytes
+    choices = choices_in_force(deployed.settings, kept.choices, analytes)
+    return Sample(kept, match(kept.panel, analytes, choices).panel)
+
+
+def explanation_of(connection: Connection, stored: Stored, sample: Sample) -> Explanation:
+    model, panel, row = stored.deployed.model, sample.matched, 0
+    if model.manifest.pool_normalised:
+        kept = input_of(connection, stored.submission)
+        panel = score_again(connection, kept, stored.deployed).match.panel
+        row = stored.results[0].id - stored.submission.first_result
+        row = kept.record.rows[row] if kept.record.rows else row
+    return explain(model, panel.values[row], panel.marks[row])
+
+
+def _cell(panel: Panel, column: int) -> str:
+    value, mark = panel.values[0, column], Mark(panel.marks[0, column])
+    if mark == Mark.TEXT:
+        return panel.text(column)[0]
+    if mark == Mark.MEASURED:
+        return f"{value:.12g}"
+    return f">{value:.12g}" if mark == Mark.ABOVE_RANGE and value == value else _WORDS[mark]

@@ -1,0 +1,99 @@
+"""Files and choices, out of a form or a query string."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+import orjson
+from pydantic import Field
+from starlette.datastructures import FormData, UploadFile
+
+from panelscore.basics import Record
+from panelscore.errors import BadInput
+from panelscore.panels.choices import Choices, Quantity
+from panelscore.panels.panel import Panel
+from panelscore.submissions.entities import File
+from panelscore.validation import checked
+
+_LONGEST_NAME = 200
+
+
+def _repeatable(description: str) -> Any:
+    return Field(description=f"{description} Repeatable.")
+
+
+class Options(Record):
+    """How to read and score an input."""
+
+    version: Annotated[str | None, Field(description="Pin a version of the model.")] = None
+    practice: Annotated[bool, Field(description="Keep it out of counts, feeds and review.")] = False
+    batch_id: Annotated[str | None, Field(description="For samples that name no batch.")] = None
+    id_column: Annotated[str | None, Field(description="The column of sample ids.")] = None
+    sheet: Annotated[str | None, Field(description="The workbook's sheet to read.")] = None
+    layout: Annotated[Literal["rows", "columns"] | None, Field(description="Of samples.")] = None
+    decimal: Literal[".", ","] | None = None
+    quantity: Quantity | None = None
+    units: Annotated[list[str], _repeatable("UNIT for all values, or ANALYTE=UNIT.")] = []
+    mapping: Annotated[list[str], _repeatable("COLUMN=ANALYTE.")] = []
+    roles: Annotated[list[str], _repeatable("SAMPLE=sample, blank, pool or standard.")] = []
+    confirmed: Annotated[list[str], _repeatable("An analyte whose unusual level you checked.")] = []
+
+    def choices(self) -> Choices:
+        """A reviewer's choices, to exclude or to accept, cannot be made when submitting."""
+        given = self.model_dump(include=set(Choices.model_fields), exclude_defaults=True)
+        for name in {"units", "mapping", "roles"} & given.keys():
+            given[name] = _pairs(name, given[name])
+        return checked(Choices, given)
+
+
+def options_from(entries: Sequence[tuple[str, Any]]) -> Options:
+    given: dict[str, Any] = {}
+    for name, value in entries:
+        if name in ("file", "csrf_token") or value == "":
+            continue
+        if not isinstance(value, str):
+            raise BadInput(f"Send files in the field 'file', not '{name}'.")
+        if name in ("units", "mapping", "roles", "confirmed"):
+            given.setdefault(name, []).append(value)
+        elif given.setdefault(name, value) != value:
+            raise BadInput(f"'{name}' is given twice, with different values.")
+    return checked(Options, given)
+
+
+def _pairs(name: str, entries: Sequence[str]) -> dict[str, Any]:
+    """Each entry is KEY=VALUE, or a JSON object of several."""
+    found = {}
+    for entry in entries:
+        key, equals, value = entry.rpartition("=")
+        if entry.startswith("{") and entry.endswith("}"):
+            try:
+                found |= orjson.loads(entry)
+            except ValueError as error:
+                raise BadInput(f"'{name}' is not valid JSON: {error}") from None
+        elif equals or name == "units":
+            found[key.strip() or "*"] = value.strip()
+        else:
+            raise BadInput(f"'{name}' takes NAME=VALUE, not '{entry}'.")
+    return found
+
+
+async def files_from(form: FormData) -> list[File]:
+    sent = [part for part in form.getlist("file") if isinstance(part, UploadFile)]
+    files = [
+        File(_tidy(part.filename), await part.read()) for part in sent if part.filename or part.size
+    ]
+    if not files:
+        raise BadInput("No file was given. Choose one, or send it in the field 'file'.")
+    return files
+
+
+def _tidy(filename: str | None) -> str:
+    name = (filename or "").replace("\\", "/").rpartition("/")[2]
+    return "".join(filter(str.isprintable, name))[-_LONGEST_NAME:] or "file"
+
+
+def in_batch(panel: Panel, batch_id: str | None) -> Panel:
+    if not batch_id:
+        return panel
+    stated = panel.details.get("batch_id") or [""] * len(panel)
+    return replace(panel, details={**panel.details, "batch_id": [b or batch_id for b in stated]})

@@ -1,0 +1,67 @@
+"""Submissions with one `batch_id` share its controls."""
+
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import Connection, Select, or_, select
+
+from panelscore.panels.panel import Panel
+from panelscore.panels.roles import controls_of
+from panelscore.panels.storage import from_bytes
+from panelscore.submissions.bulk import chunks
+from panelscore.submissions.drafts import Intake, Lent
+from panelscore.submissions.entities import State
+from panelscore.submissions.stored import STATE
+from panelscore.submissions.tables import OWN_RESULTS, inputs, lenders, results, submissions
+
+_MOST_LENDERS = 200
+# Enough to show where the lab's pools usually lie.
+_EARLIER_BATCHES = 5
+_STILL_STANDS = (
+    select(results.c.id)
+    .where(
+        OWN_RESULTS,
+        results.c.status == "control",
+        or_(results.c.batch_id == lenders.c.batch_id, results.c.batch_id.is_(None)),
+        State.WITHDRAWN.value != STATE,
+    )
+    .correlate(submissions, lenders)
+    .exists()
+)
+
+
+def may_borrow(intake: Intake) -> bool:
+    return not intake.practice and any(intake.panel.details.get("batch_id", ()))
+
+
+def find_lenders(connection: Connection, intake: Intake, besides: Collection[int] = ()) -> Lent:
+    """Oldest first."""
+    if not may_borrow(intake):
+        return []
+    query: Select[int, str] = (
+        select(lenders.c.submission_id, lenders.c.batch_id)
+        .join(submissions)
+        .where(lenders.c.model == intake.deployed.name, _STILL_STANDS)
+        .order_by(lenders.c.submission_id.desc(), lenders.c.batch_id)
+    )
+    if besides:
+        query = query.where(lenders.c.submission_id.not_in(besides))
+    queries = [
+        query.where(lenders.c.batch_id.in_(names)).limit(_MOST_LENDERS)
+        for names in chunks(set(intake.panel.details["batch_id"]))
+    ]
+    if controls_of(intake.panel, intake.choices):
+        queries.append(query.limit(_EARLIER_BATCHES))
+    return sorted(
+        {(lender, batch) for each in queries for lender, batch in connection.execute(each)}
+    )
+
+
+def borrowed(connection: Connection, lent: Sequence[tuple[int, str]]) -> list[Panel]:
+    query = select(inputs.c.submission_id, inputs.c.controls)
+    rows = connection.execute(query.where(inputs.c.submission_id.in_({key for key, _ in lent})))
+    panels = {key: from_bytes(controls) for key, controls in rows}
+    return [_of_batch(panels[key], batch) for key, batch in lent]
+
+
+def _of_batch(panel: Panel, batch: str) -> Panel:
+    return panel.take([row for row, name in enumerate(panel.details["batch_id"]) if name == batch])

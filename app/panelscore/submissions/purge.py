@@ -1,0 +1,174 @@
+"""Erase a subject's ids, values and files, and leave everyone else's results as they were.
+
+The purge's audit event lists each result that it blanked and the new digest of all that it rewrote.
+No seal changes, so no purge, real or forged, can excuse an edited score.
+"""
+
+import os
+import secrets
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import orjson
+from sqlalchemy import Connection, select
+
+from panelscore.audit.actor import Actor
+from panelscore.audit.trail import record
+from panelscore.errors import BadInput, NotFound
+from panelscore.panels.storage import from_bytes, to_bytes
+from panelscore.store.database import Database
+from panelscore.submissions import events, seals
+from panelscore.submissions.bulk import chunks
+from panelscore.submissions.changes import checked_reason, history_of, recount
+from panelscore.submissions.drafts import record_text
+from panelscore.submissions.entities import ERASED, Kept, Result, Submission
+from panelscore.submissions.redaction import Redactor
+from panelscore.submissions.stored import (
+    Found,
+    found_by_id,
+    found_where,
+    input_of,
+    of_submission,
+    submissions_by_id,
+)
+from panelscore.submissions.tables import (
+    changes,
+    decisions,
+    files,
+    inputs,
+    results,
+    submissions,
+    uploads,
+)
+
+# Other features' own rows about these results are erased by these, in the same transaction.
+erasers: list[Callable[[Connection, Sequence[Result]], None]] = []
+
+
+class Purge(NamedTuple):
+    results: int
+    submissions: list[int]
+
+
+def to_erase(connection: Connection, subject_id: str) -> list[Found]:
+    """The subject's results, those that they replaced, and other runs that name no subject."""
+    found: dict[int, Found] = {}
+    new = found_where(connection, results.c.subject_id == subject_id)
+    while new:
+        found |= {each.result.id: each for each in new}
+        samples = {(each.result.model, each.result.sample_id) for each in new}
+        related = list(
+            found_by_id(connection, filter(None, (r.supersedes for r, _ in new))).values()
+        )
+        for ids in chunks({sample_id for _, sample_id in samples}):
+            unnamed = found_where(
+                connection, results.c.sample_id.in_(ids), results.c.subject_id.is_(None)
+            )
+            related += [
+                run for run in unnamed if (run.result.model, run.result.sample_id) in samples
+            ]
+        new = [run for run in related if run.result.id not in found and run.result.status != ERASED]
+    return [found[result_id] for result_id in sorted(found)]
+
+
+def purge(database: Database, actor: Actor, subject_id: str, reason: str) -> Purge:
+    reason = checked_reason(reason)
+    with database.write() as connection:
+        doomed = [found.result for found in to_erase(connection, subject_id)]
+        if not doomed:
+            raise NotFound(f"No result has the subject id '{subject_id}'.")
+        redactor = Redactor(doomed)
+        if redactor.text(reason) != reason:
+            raise BadInput("The reason stays in the audit trail, so it must not hold the ids.")
+        for erase in erasers:
+            erase(connection, doomed)
+        rows = defaultdict(list)
+        for result in doomed:
+            rows[result.submission_id].append(result.id)
+            connection.execute(
+                results.update().where(results.c.id == result.id), result.erased()._asdict()
+            )
+        family = _family(connection, list(rows))
+        details = {
+            "reason": reason,
+            "erased": seals.spans(result.id for result in doomed),
+            "inputs": [
+                [s.id, _rewrite(connection, s, rows.get(s.id, []), redactor)] for s in family
+            ],
+            "flags": [pair for each in family for pair in _reword(connection, each, redactor)],
+            "reasons": _redact_reasons(connection, family, doomed, redactor),
+        }
+        # Nobody can tell whose samples these hold without reading them, and they are only copies.
+        connection.execute(uploads.delete())
+        recount(connection, rows)
+        record(connection, events.PURGED, actor, events.target(doomed[0].submission_id), details)
+    database.erase_leftovers()
+    return Purge(len(doomed), sorted(rows))
+
+
+def _family(connection: Connection, submission_ids: Sequence[int]) -> list[Submission]:
+    """With their originals and those originals' revisions, whose QC reports name every sample."""
+    originals = {s.revises or s.id for s in submissions_by_id(connection, submission_ids).values()}
+    query = select(submissions.c.id).where(submissions.c.revises.in_(originals))
+    return sorted(submissions_by_id(connection, [*originals, *connection.scalars(query)]).values())
+
+
+def _rewrite(
+    connection: Connection, submission: Submission, result_ids: Sequence[int], redactor: Redactor
+) -> str:
+    """A file cannot be cut safely, so it goes whole. The panel keeps the other samples' values."""
+    rows = [result_id - submission.first_result for result_id in result_ids]
+    before, own = input_of(connection, submission), inputs.c.submission_id == submission.id
+    controls = connection.execute(select(inputs.c.controls).where(own)).scalar_one()
+    kept = Kept(
+        salt=os.urandom(16),
+        record=record_text(redactor.record(before.record, rows, len(before.panel))),
+        controls=controls and to_bytes(redactor.controls(from_bytes(controls))),
+        panel=to_bytes(redactor.panel(before.panel, rows, submission.first_result)),
+    )
+    emptied = dict.fromkeys(("label", "files_sha256", "request_sha256"))
+    connection.execute(inputs.update().where(own), kept._asdict())
+    connection.execute(files.delete().where(files.c.submission_id == submission.id))
+    connection.execute(submissions.update().where(submissions.c.id == submission.id), emptied)
+    return seals.input_digest(submission._replace(**emptied), kept, ())
+
+
+def _reword(
+    connection: Connection, submission: Submission, redactor: Redactor
+) -> list[tuple[int, str]]:
+    """A batch's flags may name one of the subject's injections on everyone else's results."""
+    reworded = []
+    for result, _ in found_where(
+        connection, of_submission(submission), results.c.flags.is_not(None)
+    ):
+        flags = orjson.loads(result.flags or "")
+        redacted = [flag | {"message": redactor.text(flag["message"])} for flag in flags]
+        if redacted != flags:
+            text = orjson.dumps(redacted).decode()
+            connection.execute(results.update().where(results.c.id == result.id), {"flags": text})
+            reworded.append(
+                (result.id, seals.seal(result._replace(flags=text))[seals.HALF :].hex())
+            )
+    return reworded
+
+
+def _redact_reasons(
+    connection: Connection,
+    family: Sequence[Submission],
+    doomed: Sequence[Result],
+    redactor: Redactor,
+) -> list[tuple[int, str]]:
+    """A reason that was about the subject alone goes whole. Others lose the subject's ids."""
+    erased = {result.id for result in doomed}
+    everyone = (n for each in family for n in range(each.first_result, each.last_result + 1))
+    history = history_of(connection, everyone).values()
+    digests = []
+    for key, reason in {c.decision_id: c.reason for of in history for c in of if c.reason}.items():
+        about = connection.scalars(select(changes.c.result_id).where(changes.c.decision_id == key))
+        redacted = "" if erased.issuperset(about.all()) else redactor.text(reason)
+        if redacted != reason:
+            new = {"reason": redacted, "salt": secrets.token_hex(16)}
+            connection.execute(decisions.update().where(decisions.c.id == key), new)
+            digests.append((key, seals.reason_digest(new["salt"], redacted)))
+    return digests

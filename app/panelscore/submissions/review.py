@@ -1,0 +1,163 @@
+"""What a reviewer decides: release, withdraw, or choose among reruns. The caller commits."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from panelscore.accounts import lab
+from panelscore.audit.actor import Actor
+from panelscore.errors import Conflict, Forbidden
+from panelscore.submissions import events
+from panelscore.submissions.changes import AWAITS_REVIEW, checked_reason, decide, history_of
+from panelscore.submissions.entities import ERASED, RELEASED, Result, State, Stored, Submission
+from panelscore.submissions.reruns import other_runs
+from panelscore.submissions.stored import (
+    Found,
+    found_by_id,
+    found_where,
+    load,
+    of_submission,
+    submission_of,
+    visible,
+)
+
+
+class Release(NamedTuple):
+    released: list[int]
+    held: list[int]  # reruns, for which someone must choose the reportable result
+
+
+def may_release(connection: Connection, actor: Actor, submission: Submission) -> bool:
+    return submission.entered_by != actor.ref or lab.current(connection).self_release
+
+
+def release_submission(connection: Connection, actor: Actor, submission_id: int) -> Release:
+    """Release all that waits in a submission, but for reruns that need a choice."""
+    submission = submission_of(connection, actor, submission_id)
+    _check_releaser(connection, actor, [submission])
+    waiting = found_where(connection, of_submission(submission), AWAITS_REVIEW)
+    return _release(connection, actor, [found.result for found in waiting])
+
+
+def release(connection: Connection, actor: Actor, result_ids: Sequence[int]) -> Release:
+    """Release all of these results, or none. One that is already released stays as it is."""
+    found, owners = visible(connection, actor, result_ids)
+    check_standing(found)
+    _check_releaser(connection, actor, list(owners.values()))
+    waiting = [result for result, state in found if state == State.PRELIMINARY]
+    outcome = _release(connection, actor, waiting)
+    if outcome.held:
+        raise Conflict(
+            f"Result {outcome.held[0]} is one of several runs of its sample. Choose the "
+            "reportable one, with a reason.",
+            code="rerun_needs_choice",
+        )
+    return outcome
+
+
+def withdraw(connection: Connection, actor: Actor, result_ids: Sequence[int], reason: str) -> None:
+    found, _ = visible(connection, actor, result_ids)
+    check_standing(found)
+    states = {result: State.WITHDRAWN for result, _ in found}
+    decide(connection, actor, events.WITHDRAWN, states, checked_reason(reason))
+
+
+def withdraw_submission(
+    connection: Connection, actor: Actor, submission_id: int, reason: str
+) -> None:
+    stored = standing(load(connection, actor, submission_id))
+    withdraw(connection, actor, [result.id for result in stored.results], reason)
+
+
+def choose(connection: Connection, actor: Actor, result_id: int, reason: str) -> None:
+    """Release one run of a sample as the reportable one, and withdraw the others."""
+    (chosen,), owners = visible(connection, actor, [result_id])
+    check_standing([chosen])
+    others = other_runs(connection, [chosen.result]).get(result_id)
+    if not others:
+        raise Conflict(f"Result {result_id} is its sample's only run, so there is no choice.")
+    visible(connection, actor, [other.result.id for other in others])
+    states = {other.result: State.WITHDRAWN for other in others}
+    if chosen.state == State.PRELIMINARY:
+        _check_releaser(connection, actor, list(owners.values()))
+        amends = _amending(connection, [chosen.result]) or any(map(_is_reported, others))
+        states[chosen.result] = State.CORRECTED if amends else State.FINAL
+    decide(connection, actor, events.CHOSEN, states, checked_reason(reason))
+
+
+def standing(stored: Stored) -> Stored:
+    some = stored.keeping(
+        lambda result, state: result.status != ERASED and state != State.WITHDRAWN
+    )
+    if not some.results:
+        raise Conflict("All of these results have been withdrawn or replaced.", code="withdrawn")
+    return some
+
+
+def check_standing(found: Sequence[Found]) -> None:
+    """Only a result that still stands can be acted on."""
+    for result, state in found:
+        if result.practice:
+            raise Conflict(
+                f"Result {result.id} is practice, which is not reviewed.", code="practice"
+            )
+        if result.status == ERASED:
+            raise Conflict(f"Result {result.id} has been erased.", code="erased")
+        if state == State.WITHDRAWN:
+            raise Conflict(f"Result {result.id} has been withdrawn.", code="withdrawn")
+
+
+def _check_releaser(connection: Connection, actor: Actor, owners: Sequence[Submission]) -> None:
+    for submission in owners:
+        if submission.practice:
+            message = f"Submission {submission.id} is practice, which is not reviewed."
+            raise Conflict(message, code="practice")
+        if not may_release(connection, actor, submission):
+            raise Forbidden(
+                f"You entered submission {submission.id}, so another reviewer must release it. "
+                "An admin can lift this rule for a small lab.",
+                code="own_submission",
+            )
+
+
+def _release(connection: Connection, actor: Actor, waiting: Sequence[Result]) -> Release:
+    """A sample never has two released scores. An earlier run with no result gives way."""
+    others, amending = other_runs(connection, waiting), _amending(connection, waiting)
+    together = {result.id for result in waiting}
+    states: dict[Result, State] = {}
+    outcome = Release([], [])
+    for result in waiting:
+        rivals = others.get(result.id, [])
+        scored = [rival for rival in rivals if rival.result.status == "scored"]
+        if any(rival.state in RELEASED or rival.result.id in together for rival in scored):
+            outcome.held.append(result.id)
+            continue
+        outcome.released.append(result.id)
+        states[result] = State.CORRECTED if result.id in amending else State.FINAL
+        if result.status == "scored":
+            failed = (run for run, _ in rivals if run.status == "no_result" and run.id < result.id)
+            states |= {run: State.WITHDRAWN for run in failed if run.id not in together}
+    if states:
+        gave_way = State.WITHDRAWN in states.values()
+        reason = "A rerun took the place of a run that had no result." if gave_way else ""
+        decide(connection, actor, events.RELEASED, states, reason)
+    return outcome
+
+
+def _is_reported(found: Found) -> bool:
+    return found.state in RELEASED and found.result.status == "scored"
+
+
+def _amending(connection: Connection, waiting: Sequence[Result]) -> set[int]:
+    """The ids of those that take the place, however indirectly, of a result once released."""
+    amending = set()
+    before = {result.supersedes: result.id for result in waiting if result.supersedes}
+    while before:
+        history, earlier = history_of(connection, before), found_by_id(connection, before)
+        amending |= {
+            before[key] for key in before if any(c.state in RELEASED for c in history[key])
+        }
+        steps = ((found.result.supersedes, before[key]) for key, found in earlier.items())
+        before = {step: result_id for step, result_id in steps if step}
+    return amending

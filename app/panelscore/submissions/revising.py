@@ -1,0 +1,202 @@
+"""Corrections, rescores and QC decisions.
+
+Each makes new results, linked to those that they replace, and withdraws the old ones at once:
+a result that is known to be wrong must not stay reportable while its successor awaits review.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection, select
+
+from panelscore.audit.actor import Actor, Role
+from panelscore.audit.trail import EventType
+from panelscore.errors import BadInput, Conflict, Forbidden, listed
+from panelscore.panels.choices import Choices
+from panelscore.panels.panel import Panel
+from panelscore.panels.qc.report import BatchReport
+from panelscore.panels.qc.run import run_of
+from panelscore.registry import current
+from panelscore.registry.current import Deployed
+from panelscore.scoring.score import score
+from panelscore.store.database import Database
+from panelscore.submissions import events, lending
+from panelscore.submissions.changes import checked_reason, decide
+from panelscore.submissions.drafts import Draft, Intake, Lent, Revision, draft
+from panelscore.submissions.editing import Edits, edited
+from panelscore.submissions.entities import RELEASED, State, Stored, Submission
+from panelscore.submissions.recompute import accepted, spliced, whole_panel
+from panelscore.submissions.review import check_standing, standing
+from panelscore.submissions.stored import (
+    Found,
+    StoredInput,
+    found_by_id,
+    input_of,
+    load,
+    load_result,
+    submissions_by_id,
+)
+from panelscore.submissions.storing import store_many
+from panelscore.submissions.tables import submissions
+
+
+@dataclass(frozen=True, eq=False)
+class _Plan:
+    """What is to be scored again, and how. It starts as a repeat of the stored submission."""
+
+    event: EventType
+    kept: StoredInput
+    found: Sequence[Found]
+    part: Panel
+    deployed: Deployed
+    choices: Choices
+    entered_by: str
+    borrows_anew: bool = False
+
+
+def correct(database: Database, actor: Actor, result_id: int, edits: Edits, reason: str) -> Stored:
+    """Score one sample with some of its input changed, by the version that scored it before."""
+    with database.read() as connection:
+        stored = load_result(connection, actor, result_id)
+        (result,) = stored.results
+        plan = _plan(connection, events.CORRECTED, stored)
+        if result.status == "control":
+            raise Conflict("A control is not corrected. A reviewer can exclude its injection.")
+        part = edited(plan.part, plan.deployed, plan.choices, edits)
+        choices = _renamed(plan.choices, result.sample_id, part.sample_ids[0])
+        plan = replace(plan, part=part, choices=choices, entered_by=actor.ref)
+        ready = _draft(connection, actor, plan, reason)
+    return _store(database, ready)
+
+
+def rescore(
+    database: Database,
+    actor: Actor,
+    submission_id: int,
+    reason: str,
+    result_ids: Sequence[int] = (),
+    version: str | None = None,
+    confirmed: Sequence[str] = (),
+) -> Stored:
+    """Score a submission, or some of it, with the version, settings and controls now in force."""
+    with database.read() as connection:
+        stored = load(connection, actor, submission_id)
+        some = _only(stored, result_ids) if result_ids else standing(stored)
+        plan = _plan(connection, events.RESCORED, some)
+        deployed = current.current(connection, stored.submission.model, version)
+        vouched = {"confirmed": (*plan.choices.confirmed, *confirmed)}
+        choices = plan.choices.model_copy(update=vouched)
+        plan = replace(plan, deployed=deployed, choices=choices, borrows_anew=True)
+        ready = _draft(connection, actor, plan, reason)
+    return _store(database, ready)
+
+
+def decide_batch(
+    database: Database,
+    actor: Actor,
+    submission_id: int,
+    batch_id: str,
+    exclude: Sequence[str],
+    reason: str,
+) -> Stored:
+    """Score a batch again without some injections or, given none, accept it as it failed."""
+    reason = checked_reason(reason)
+    with database.read() as connection:
+        stored = load(connection, actor, submission_id)
+        kept = input_of(connection, stored.submission)
+        report = _report(kept, batch_id)
+        run = run_of(whole_panel(connection, kept), kept.choices)
+        rows = {row for b in run.batches if b.name == batch_id for row in b.rows.tolist()}
+        if exclude:
+            known = {*report.controls, *(run.labels[row] for row in rows)}
+            if unknown := [label for label in exclude if label not in known]:
+                raise BadInput(f"{report.title} has no injection {listed(unknown)}.")
+            update = {"excluded": kept.choices.excluded | dict.fromkeys(exclude, reason)}
+        elif report.status != "failed":
+            raise Conflict(f"{report.title} has not failed QC, so there is nothing to accept.")
+        else:
+            update = {"accepted": kept.choices.accepted | {batch_id: reason}}
+        places = kept.record.rows or range(len(kept.panel))
+        ids = [result.id for result, at in zip(stored.results, places, strict=True) if at in rows]
+        plan = _plan(connection, events.QC_DECIDED, standing(_only(stored, ids)))
+        plan = replace(plan, choices=plan.choices.model_copy(update=update))
+        ready = _draft(connection, actor, plan, reason)
+    return _store(database, ready)
+
+
+def _report(kept: StoredInput, batch_id: str) -> BatchReport:
+    for batch in kept.record.batches:
+        if batch["batch_id"] == batch_id:
+            return BatchReport.model_validate(batch)
+    known = listed(batch["batch_id"] for batch in kept.record.batches) or "none"
+    raise BadInput(f"There is no QC for a batch '{batch_id}' here. The batches with QC: {known}.")
+
+
+def _only(stored: Stored, result_ids: Sequence[int]) -> Stored:
+    wanted = set(result_ids)
+    some = stored.keeping(lambda result, _: result.id in wanted)
+    if len(some.results) < len(wanted):
+        raise BadInput(f"Not all of these results are in submission {stored.submission.id}.")
+    return some
+
+
+def _plan(connection: Connection, event: EventType, stored: Stored) -> _Plan:
+    found = [Found(*pair) for pair in zip(stored.results, stored.states, strict=True)]
+    check_standing(found)
+    submission = stored.submission
+    kept = input_of(connection, submission)
+    part = kept.panel.take([result.id - submission.first_result for result in stored.results])
+    return _Plan(event, kept, found, part, stored.deployed, kept.choices, submission.entered_by)
+
+
+def _renamed(choices: Choices, old: str, new: str) -> Choices:
+    """What was decided about an injection follows it to its corrected id."""
+    by_id: dict[str, Mapping[str, object]] = {"roles": choices.roles, "excluded": choices.excluded}
+    moved = {name: {**given, new: given[old]} for name, given in by_id.items() if old in given}
+    return choices.model_copy(update=moved)
+
+
+def _draft(connection: Connection, actor: Actor, plan: _Plan, reason: str) -> Draft:
+    reason = checked_reason(reason)
+    submission, record, deployed = plan.kept.submission, plan.kept.record, plan.deployed
+    original_id = submission.revises or submission.id
+    original = submissions_by_id(connection, [original_id])[original_id]
+    own_rows = [found.result.id - submission.first_result for found in plan.found]
+    rows = [record.rows[row] for row in own_rows] if record.rows else own_rows
+    context = record.context and [record.context[row] for row in own_rows]
+    intake = Intake(actor, deployed, plan.part, plan.choices, context=context)
+
+    # From the original, so that a recomputation needs nothing but the two.
+    whole = spliced(input_of(connection, original).panel, rows, plan.part)
+    lent: Lent = record.lent
+    if plan.borrows_anew:
+        family = _family(connection, original)
+        lent = lending.find_lenders(connection, replace(intake, panel=whole), family)
+    is_same_version = deployed.version_id == submission.version_id
+    choices = accepted(plan.choices) if is_same_version else plan.choices
+    controls = lending.borrowed(connection, lent)
+    scored = score(whole, deployed.model, deployed.settings, choices, controls)
+    replaced = [found.result for found in plan.found]
+    revision = Revision(plan.event, original, rows, replaced, plan.entered_by, reason)
+    return draft(intake, scored, lent, revision)
+
+
+def _family(connection: Connection, original: Submission) -> list[int]:
+    revisions = select(submissions.c.id).where(submissions.c.revises == original.id)
+    return [original.id, *connection.scalars(revisions)]
+
+
+def _store(database: Database, ready: Draft) -> Stored:
+    actor, revision = ready.intake.actor, ready.revision
+    assert revision is not None
+    with database.transaction() as connection:
+        # Someone else may have acted on them while they were being scored.
+        found = list(found_by_id(connection, (old.id for old in revision.replaced)).values())
+        check_standing(found)
+        if actor.role == Role.TECHNICIAN and any(state in RELEASED for _, state in found):
+            raise Forbidden("This result has been released, so only a reviewer can correct it.")
+        states = dict.fromkeys(revision.replaced, State.WITHDRAWN)
+        decide(connection, actor, events.WITHDRAWN, states, revision.reason)
+        (stored,) = store_many(connection, [ready])
+    assert stored is not None
+    return stored

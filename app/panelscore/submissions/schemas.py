@@ -1,0 +1,182 @@
+"""What the REST routes take and answer. Answers are built as plain data; these describe them."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from panelscore.basics import Record
+from panelscore.panels.qc.report import BatchReport
+from panelscore.scoring.decisions import HazardRatio, Interval, SurvivalAt
+from panelscore.submissions.changes import LONGEST_REASON
+from panelscore.submissions.editing import Edits
+from panelscore.submissions.entities import State
+from panelscore.submissions.finding import LARGEST_ID
+
+Number = Annotated[int, Field(ge=1, le=LARGEST_ID)]
+Reason = Annotated[str, Field(pattern=r"\S", max_length=LONGEST_REASON)]
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class ModelIdentity(Answer):
+    name: str
+    version: str
+    sha256: str
+
+
+class Flag(Answer):
+    code: str
+    message: str
+    analyte: str | None
+
+
+class GroupSurvival(SurvivalAt):
+    time_unit: str
+
+
+class Result(Answer):
+    """A prognostic result has cut points and hazard ratios, and no threshold or probability."""
+
+    id: int
+    sample_id: str
+    status: Literal["scored", "no_result", "control", "erased"]
+    state: State
+    score: float | None
+    threshold: float | None
+    call: str | None = Field(description="positive, negative, or group_1 and up.")
+    confidence: float | None = Field(description="That the call is right, at even odds before.")
+    probability: float | None = Field(description="Of being a case, at `prevalence`.")
+    prevalence: float | None
+    flags: list[Flag]
+    qc: str | None = Field(examples=["QC passed", "QC not run"])
+    supersedes: int | None = Field(description="The result that this one corrects or rescores.")
+    rerun_of: int | None = Field(description="The last earlier result with this id and model.")
+    notice: str | None = Field(None, examples=["Research use only"])
+    cut_points: list[float] | None = None
+    hazard_ratio: float | None = None
+    hazard_ratio_interval: Interval | None = None
+    hazard_ratios: list[HazardRatio] | None = None
+    survival: list[GroupSurvival] | None = None
+    subject_id: str | None = None
+    order_id: str | None = None
+    specimen_type: str | None = None
+    collected_at: str | None = None
+    role: str | None = None
+    well: str | None = None
+    batch_id: str | None = None
+
+
+class PlacedResult(Result):
+    submission_id: int
+    model: ModelIdentity
+    received_at: datetime
+    practice: bool
+
+
+class Step(Answer):
+    state: State
+    at: datetime
+    by: str
+    reason: str
+
+
+class ResultInFull(PlacedResult):
+    history: list[Step]
+    superseded_by: int | None
+    other_runs: list[int] = Field(description="This sample's other results that still stand.")
+
+
+class Counts(Answer):
+    samples: int
+    scored: int
+    positive: int
+    no_result: int
+    controls: int
+
+
+class SubmissionSummary(Answer):
+    id: int
+    model: ModelIdentity
+    received_at: datetime
+    practice: bool
+    revises: int | None = Field(description="For a correction or rescore, the original.")
+    counts: Counts
+
+
+class Submission(SubmissionSummary):
+    results: list[Result]
+
+
+class Reading(Answer):
+    """How the input was read and checked."""
+
+    files: list[str]
+    ignored: list[str]
+    notes: list[str]
+    batches: list[BatchReport]
+    controls_from: list[int] = Field(description="The submissions that lent their controls.")
+    reason: str | None = Field(description="Why a correction or rescore was made.")
+
+
+class Submissions(Answer):
+    submissions: list[SubmissionSummary]
+    next_cursor: int | None
+
+
+class Results(Answer):
+    results: list[PlacedResult]
+    next_cursor: int | None
+
+
+class Change(Answer):
+    cursor: int
+    event: Literal["scored", "released", "corrected", "withdrawn"]
+    at: datetime
+    result: PlacedResult = Field(description="As it stands now.")
+
+
+class Changes(Answer):
+    changes: list[Change]
+    next_cursor: int = Field(description="Keep it, and send it as `cursor` with the next poll.")
+    has_more: bool
+
+
+class Released(Answer):
+    released: list[int]
+    held: list[int] = Field(description="Reruns that wait for the reportable one to be chosen.")
+
+
+class Purged(Answer):
+    results: int
+    submissions: list[int]
+
+
+class WithReason(Record):
+    model_config = ConfigDict(defer_build=False)
+
+    reason: Reason
+
+
+class Correction(Edits, WithReason):
+    model_config = ConfigDict(defer_build=False)
+
+
+class Rescore(WithReason):
+    results: list[Number] = Field([], description="All that still stand, if none is named.")
+    version: str | None = None
+    confirmed: list[str] = Field([], description="Analytes whose unusual level you checked.")
+
+
+class Acceptance(WithReason):
+    batch_id: str = ""
+
+
+class Exclusion(Acceptance):
+    injections: list[str] = Field(min_length=1)
+
+
+class PurgeRequest(WithReason):
+    subject_id: str

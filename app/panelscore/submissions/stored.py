@@ -1,0 +1,169 @@
+"""Read submissions and results back."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import orjson
+from sqlalchemy import ColumnElement, Connection, Select, false, func, select
+
+from panelscore.audit.actor import Actor
+from panelscore.errors import NotFound
+from panelscore.panels.choices import Choices
+from panelscore.panels.panel import Panel
+from panelscore.panels.storage import from_bytes
+from panelscore.registry import current
+from panelscore.submissions.bulk import chunks
+from panelscore.submissions.entities import File, Record, Result, State, Stored, Submission
+from panelscore.submissions.tables import HAS_CONTROLS, changes, files, inputs, results, submissions
+
+_change = changes.alias("latest_change")
+_LATEST = select(_change.c.state).where(_change.c.result_id == results.c.id)
+STATE = func.coalesce(
+    _LATEST.order_by(_change.c.id.desc()).limit(1).correlate(results).scalar_subquery(),
+    State.PRELIMINARY.value,
+)
+WITH_STATE = select(results, STATE.label("state"))
+
+
+class Found(NamedTuple):
+    result: Result
+    state: str
+
+
+@dataclass(frozen=True, eq=False)
+class StoredInput:
+    """Row i of the panel is result `submission.first_result + i`."""
+
+    submission: Submission
+    panel: Panel
+    record: Record
+
+    @property
+    def choices(self) -> Choices:
+        return Choices.model_validate(self.record.choices)
+
+
+def submission_of(connection: Connection, actor: Actor, submission_id: int) -> Submission:
+    """To a key that may not see it, a submission does not exist."""
+    found = submissions_by_id(connection, [submission_id]).get(submission_id)
+    if found is None or not may_see(actor, found):
+        raise NotFound(f"There is no submission {submission_id}.")
+    return found
+
+
+def may_see(actor: Actor, submission: Submission) -> bool:
+    return actor.sees_all or submission.owner == actor.ref
+
+
+def submissions_by_id(connection: Connection, ids: Iterable[int]) -> dict[int, Submission]:
+    queries = (submissions.select().where(submissions.c.id.in_(some)) for some in chunks(set(ids)))
+    return {row.id: Submission._make(row) for query in queries for row in connection.execute(query)}
+
+
+def of_submission(submission: Submission) -> ColumnElement[bool]:
+    return results.c.id.between(submission.first_result, submission.last_result)
+
+
+def found_by(connection: Connection, query: Select[Any]) -> list[Found]:
+    return [Found(Result._make(row[:-1]), row[-1]) for row in connection.execute(query)]
+
+
+def found_where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Found]:
+    return found_by(connection, WITH_STATE.where(*conditions).order_by(results.c.id))
+
+
+def found_by_id(connection: Connection, ids: Iterable[int]) -> dict[int, Found]:
+    groups = (found_where(connection, results.c.id.in_(some)) for some in chunks(set(ids)))
+    return {found.result.id: found for group in groups for found in group}
+
+
+def gather(connection: Connection, submission: Submission, found: Sequence[Found]) -> Stored:
+    deployed = current.stored(connection, submission.settings_id)
+    return Stored(submission, deployed, [f.result for f in found], [f.state for f in found])
+
+
+def load(connection: Connection, actor: Actor, submission_id: int) -> Stored:
+    """A submission with all its results."""
+    submission = submission_of(connection, actor, submission_id)
+    return gather(connection, submission, found_where(connection, of_submission(submission)))
+
+
+def load_result(connection: Connection, actor: Actor, result_id: int) -> Stored:
+    """A result's submission, with that one result."""
+    (found,), owners = visible(connection, actor, [result_id])
+    return gather(connection, owners[found.result.submission_id], [found])
+
+
+def visible(
+    connection: Connection, actor: Actor, ids: Sequence[int]
+) -> tuple[list[Found], dict[int, Submission]]:
+    """These results, each once and oldest first, and their submissions by id."""
+    found = found_by_id(connection, ids)
+    owners = submissions_by_id(connection, (each.result.submission_id for each in found.values()))
+    for result_id in ids:
+        owner = owners.get(found[result_id].result.submission_id) if result_id in found else None
+        if owner is None or not may_see(actor, owner):
+            raise NotFound(f"There is no result {result_id}.")
+    return [found[result_id] for result_id in sorted(found)], owners
+
+
+def record_of(connection: Connection, submission_id: int) -> Record:
+    query = select(inputs.c.record).where(inputs.c.submission_id == submission_id)
+    return Record(**orjson.loads(connection.execute(query).scalar_one()))
+
+
+def input_of(connection: Connection, submission: Submission) -> StoredInput:
+    query = select(inputs.c.panel, inputs.c.record).where(inputs.c.submission_id == submission.id)
+    panel, record = connection.execute(query).one()
+    return StoredInput(submission, from_bytes(panel), Record(**orjson.loads(record)))
+
+
+def file_names(connection: Connection, submission_id: int) -> list[str]:
+    query = select(files.c.name).where(files.c.submission_id == submission_id)
+    return list(connection.scalars(query.order_by(files.c.position)))
+
+
+def file_of(connection: Connection, submission_id: int, position: int) -> File:
+    place = files.c.submission_id == submission_id, files.c.position == position
+    if row := connection.execute(select(files.c.name, files.c.content).where(*place)).first():
+        return File._make(row)
+    raise NotFound(f"Submission {submission_id} has no such file. A purge may have erased it.")
+
+
+def recent(
+    connection: Connection,
+    model: str,
+    samples: int,
+    *,
+    most: int = 500,
+    controls_only: bool = False,
+) -> Iterator[StoredInput]:
+    """A model's latest inputs, newest first, until they hold `samples` samples or number `most`.
+
+    Practice and revisions are left out, so each sample comes once, as it was received.
+    """
+    query = submissions.select().where(
+        submissions.c.model == model,
+        submissions.c.practice == false(),
+        submissions.c.revises.is_(None),
+        *([HAS_CONTROLS] if controls_only else []),
+    )
+    for row in connection.execute(query.order_by(submissions.c.id.desc()).limit(most)).all():
+        yield input_of(connection, Submission._make(row))
+        samples -= row.controls if controls_only else row.samples
+        if samples <= 0:
+            return
+
+
+def sample_input(connection: Connection, stored: Stored) -> StoredInput:
+    """The input of a submission, cut down to the results in `stored`."""
+    kept = input_of(connection, stored.submission)
+    rows = [result.id - stored.submission.first_result for result in stored.results]
+    return StoredInput(kept.submission, kept.panel.take(rows), kept.record)
+
+
+def successors(connection: Connection, result_ids: Sequence[int]) -> dict[int, int]:
+    """By result id, the result that took its place."""
+    query = select(results.c.supersedes, results.c.id).where(results.c.supersedes.in_(result_ids))
+    return dict(connection.execute(query).tuples().all())

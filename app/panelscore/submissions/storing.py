@@ -1,0 +1,136 @@
+"""The one write path: drafts become rows, audit events and changes in the caller's transaction."""
+
+from collections.abc import Sequence
+from itertools import repeat
+from typing import Any
+
+from sqlalchemy import Connection, Table, select
+
+from panelscore.accounts import lab
+from panelscore.audit.actor import SYSTEM
+from panelscore.audit.trail import Entry, record_many
+from panelscore.store.schema import now
+from panelscore.submissions import events, seals
+from panelscore.submissions.bulk import insert_rows, last_numbers
+from panelscore.submissions.changes import decide
+from panelscore.submissions.drafts import Draft, rows_of
+from panelscore.submissions.entities import Result, State, Stored
+from panelscore.submissions.reruns import Runs, latest_runs
+from panelscore.submissions.tables import files, inputs, lenders, results, submissions
+
+_INSERT_SUBMISSIONS = submissions.insert()
+
+
+def store_many(connection: Connection, drafts: list[Draft]) -> list[Stored | None]:
+    """None stands for a retry, whose submission is already there."""
+    fresh = _not_retries(connection, drafts)
+    stored = _numbered(connection, fresh) if fresh else []
+    if stored:
+        _insert(connection, fresh, stored)
+    outcomes = {
+        draft: _release_clean(connection, each) for draft, each in zip(fresh, stored, strict=True)
+    }
+    return [outcomes.get(draft) for draft in drafts]
+
+
+def _not_retries(connection: Connection, drafts: list[Draft]) -> list[Draft]:
+    keys = [draft.submission.retry_key for draft in drafts]
+    if not any(keys):
+        return drafts
+    key = submissions.c.retry_key
+    taken = set(connection.scalars(select(key).where(key.in_(filter(None, keys)))))
+    fresh = []
+    for draft, own in zip(drafts, keys, strict=True):
+        if own is None or own not in taken:
+            fresh.append(draft)
+            taken.add(own)
+    return fresh
+
+
+def _numbered(connection: Connection, drafts: Sequence[Draft]) -> list[Stored]:
+    submission_id, number = last_numbers(connection)
+    moment = now()
+    counted = (draft for draft in drafts if not draft.submission.practice)
+    runs = latest_runs(connection, [(d.submission.model, d.columns["sample_id"]) for d in counted])
+    stored = []
+    for draft in drafts:
+        submission_id += 1
+        submission = draft.submission._replace(
+            id=submission_id, received_at=moment, first_result=number + 1
+        )
+        ids = range(number + 1, submission.last_result + 1)
+        number = submission.last_result
+        placed = {
+            "id": ids,
+            "submission_id": repeat(submission_id),
+            "practice": repeat(submission.practice),
+            "model": repeat(submission.model),
+            "rerun_of": repeat(None) if submission.practice else _reruns(draft, ids, runs),
+        }
+        rows = rows_of(draft.columns | placed)
+        states = [State.PRELIMINARY.value] * len(rows)
+        stored.append(Stored(submission, draft.intake.deployed, rows, states))
+    return stored
+
+
+def _reruns(draft: Draft, ids: range, runs: Runs) -> list[int | None]:
+    """The earlier result with each sample's id. `runs` is brought up to date."""
+    latest, columns = runs[draft.submission.model], draft.columns
+    earlier: list[int | None] = []
+    for own, sample_id, status in zip(ids, columns["sample_id"], columns["status"], strict=True):
+        earlier.append(None if status == "control" else latest.get(sample_id))
+        latest[sample_id] = own
+    for row, replaced in enumerate(draft.revision.replaced if draft.revision else ()):
+        if replaced.sample_id == columns["sample_id"][row]:
+            earlier[row] = replaced.rerun_of
+    return earlier
+
+
+def _insert(connection: Connection, drafts: Sequence[Draft], stored: Sequence[Stored]) -> None:
+    rows: dict[Table, list[Any]] = {inputs: [], files: [], lenders: [], results: []}
+    entries = []
+    for draft, each in zip(drafts, stored, strict=True):
+        submission = each.submission
+        sealed = b"".join(map(seals.seal, each.results))
+        salt, record, controls, panel = draft.kept
+        rows[inputs].append((submission.id, salt, record, controls, sealed, panel))
+        rows[lenders] += [(submission.model, batch, submission.id) for batch in draft.lends]
+        rows[files] += [(submission.id, at, *file) for at, file in enumerate(draft.intake.files)]
+        rows[results] += each.results
+        details = {
+            "model": submission.model,
+            "version": submission.version,
+            "results": [[submission.first_result, submission.last_result]],
+            "input": draft.input_digest,
+        }
+        target, covers = events.target(submission.id), seals.cover(submission, sealed)
+        entries.append(Entry(draft.event, draft.intake.actor, target, details, covers))
+    connection.execute(_INSERT_SUBMISSIONS, [each.submission._asdict() for each in stored])
+    for table, new in rows.items():
+        insert_rows(connection, table, new)
+    record_many(connection, entries)
+    counted = (each.submission for each in stored if not each.submission.practice)
+    scored = [
+        events.Change("scored", s.id, range(s.first_result, s.last_result + 1)) for s in counted
+    ]
+    events.announce(connection, scored)
+
+
+def _release_clean(connection: Connection, stored: Stored) -> Stored:
+    """Where the lab allows it, release at once what gives a reviewer nothing to look at."""
+    submission = stored.submission
+    is_research = stored.deployed.model.manifest.card.research_use_only
+    if is_research or submission.practice or submission.revises:
+        return stored
+    clean = {result: State.FINAL for result in stored.results if _is_clean(result)}
+    if not clean or not lab.current(connection).auto_release:
+        return stored
+    decide(connection, SYSTEM, events.RELEASED, clean, "Released by the lab's rule.")
+    states = [clean.get(result, State.PRELIMINARY).value for result in stored.results]
+    waiting = submission._replace(waiting=submission.waiting - len(clean))
+    return Stored(waiting, stored.deployed, stored.results, states)
+
+
+def _is_clean(result: Result) -> bool:
+    is_remarkable = result.flags or result.rerun_of
+    return result.status == "scored" and result.qc == "QC passed" and not is_remarkable

@@ -1,0 +1,110 @@
+"""The one path of every interface: a Panel is scored, stored and audited, then acknowledged."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fastapi.concurrency import run_in_threadpool
+from sqlalchemy import Connection
+
+from panelscore.audit.actor import SYSTEM
+from panelscore.errors import BadInput, Conflict, Refusal
+from panelscore.panels.choices import Choices
+from panelscore.panels.panel import Panel
+from panelscore.panels.readers import read_files
+from panelscore.registry.current import Deployed
+from panelscore.scoring.score import score
+from panelscore.store.database import Database
+from panelscore.submissions import lending
+from panelscore.submissions.changes import history_of
+from panelscore.submissions.drafts import Draft, Intake, Lent, Retry, draft
+from panelscore.submissions.entities import File, State, Stored
+from panelscore.submissions.stored import load
+from panelscore.submissions.storing import store_many
+from panelscore.submissions.tables import submissions
+
+# Up to here, a panel is scored sooner than a thread could be handed it.
+_QUICK_CELLS = 20_000
+
+
+def read_for(deployed: Deployed, files: Sequence[File], choices: Choices) -> Panel:
+    manifest = deployed.model.manifest
+    return read_files(files, choices, manifest.quantity, [each.name for each in manifest.analytes])
+
+
+async def submit(database: Database, intake: Intake) -> Stored:
+    """Small submissions share a commit. Large ones keep off the event loop and out of the group."""
+    if intake.panel.values.size > _QUICK_CELLS:
+        return await run_in_threadpool(submit_blocking, database, intake)
+    try:
+        if lending.may_borrow(intake):
+            ready = await run_in_threadpool(_prepare, database, intake)
+        else:
+            ready = _prepare(database, intake)
+    except Refusal as refusal:
+        return await replay_or_raise(database, intake.retry, refusal)
+    stored = await database.write_grouped(store_many, ready)
+    return stored or await replay_or_raise(database, intake.retry, _lost())
+
+
+def submit_blocking(database: Database, intake: Intake) -> Stored:
+    try:
+        ready = _prepare(database, intake)
+    except Refusal as refusal:
+        return _replay(database, intake.retry, refusal)
+    with database.transaction() as connection:
+        (stored,) = store_many(connection, [ready])
+    return stored or _replay(database, intake.retry, _lost())
+
+
+async def replay_or_raise(database: Database, retry: Retry | None, refusal: Refusal) -> Stored:
+    """A retry gets its first answer even if it would now be refused, as after a change of model."""
+    if retry is None:
+        raise refusal
+    return await run_in_threadpool(_replay, database, retry, refusal)
+
+
+def _prepare(database: Database, intake: Intake) -> Draft:
+    lent: Lent = []
+    controls: list[Panel] = []
+    if lending.may_borrow(intake):
+        with database.read() as connection:
+            lent = lending.find_lenders(connection, intake)
+            controls = lending.borrowed(connection, lent)
+    deployed = intake.deployed
+    scored = score(intake.panel, deployed.model, deployed.settings, intake.choices, controls)
+    return draft(intake, scored, lent)
+
+
+def _replay(database: Database, retry: Retry | None, otherwise: Refusal) -> Stored:
+    if retry is None:
+        raise otherwise
+    with database.read() as connection:
+        query = submissions.select().where(submissions.c.retry_key == retry.key)
+        first = connection.execute(query).first()
+        if first is None:
+            raise otherwise
+        if first.request_sha256 is None:
+            message = f"This key was used for submission {first.id}, which a purge has changed."
+            raise Conflict(message, code="erased")
+        if first.request_sha256 != retry.request:
+            raise BadInput(
+                f"This key was used for submission {first.id}, with a different request. A retry "
+                "must be the same; anything else needs a new key.",
+                code="idempotency_key_reused",
+            )
+        return _as_first_answered(connection, load(connection, SYSTEM, first.id))
+
+
+def _as_first_answered(connection: Connection, stored: Stored) -> Stored:
+    history = history_of(connection, (result.id for result in stored.results))
+    states = [
+        next(
+            (c.state for c in history[result.id] if c.actor == SYSTEM.ref), State.PRELIMINARY.value
+        )
+        for result in stored.results
+    ]
+    return replace(stored, states=states, is_replay=True)
+
+
+def _lost() -> Refusal:
+    return Conflict("The submission that this request repeats is no longer there.")
