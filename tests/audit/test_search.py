@@ -24,7 +24,7 @@ def test_events_are_found_by_type_text_and_the_labs_day(database, with_key, new_
         return [event["target"] for event in answer.json()["events"]]
 
     assert found(first_day=today, last_day=today) == ["key:1", "key:2"]
-    assert found(text="überLAB") == found(text="%") == ["key:2"]
+    assert found(text="überLAB") == found(text="%") == found(target="key:2") == ["key:2"]
     assert found(last_day=today - timedelta(days=1)) == []
 
 

@@ -4,8 +4,10 @@ from sqlalchemy import text
 from panelscore.audit import trail
 from panelscore.audit.actor import SYSTEM
 from panelscore.audit.verify import verify
+from panelscore.web.features import gathered
 from tests.support.command import run
 from tests.support.databases import on_both_databases
+from tests.web.samples import submit
 
 NOTED = trail.EventType("test.noted", "Noted")
 
@@ -72,6 +74,27 @@ def test_a_kept_head_finds_a_tail_that_was_cut_or_rewritten_with_care(database, 
 
 def test_a_features_own_check_adds_its_faults(database):
     assert faults(database, checks=[lambda _: ["Result 7 was edited."]]) == ["Result 7 was edited."]
+
+
+@on_both_databases
+def test_an_edited_or_deleted_result_is_named(database, lims):
+    results = submit(lims).json()["results"]
+    edited, deleted = results[3]["id"], results[-1]["id"]
+    assert faults(database, checks=gathered("audit_checks")) == []
+    execute(
+        database,
+        f"UPDATE results SET score = score + 1e-9 WHERE id = {edited}",
+        f"DELETE FROM results WHERE id = {deleted}",
+    )
+    named = {fault.split(" of ")[0] for fault in faults(database, "", gathered("audit_checks"))}
+    assert named >= {f"Result {edited}", f"Result {deleted}"}
+
+
+@on_both_databases
+def test_a_wrecked_chain_gives_a_list_of_bearable_length(database):
+    add_events(database, 300)
+    execute(database, "UPDATE audit_events SET actor = 'user:0'")
+    assert len(faults(database)) == 100
 
 
 def test_the_command_prints_the_head_or_fails_and_names_the_place(database, environment):

@@ -8,15 +8,16 @@ from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from sqlalchemy import make_url
 
 from panelscore.audit import trail
 from panelscore.audit.actor import SYSTEM
 from panelscore.audit.verify import verify
-from panelscore.errors import BadInput, Conflict
+from panelscore.errors import BadInput, Conflict, Unavailable
 from panelscore.resources import MIGRATIONS
 from panelscore.store.database import Database
 from panelscore.store.engines import database_url
-from panelscore.store.opening import alembic_config, migrate
+from panelscore.store.opening import alembic_config, migrate, open_database
 from panelscore.store.settings import Settings, load_settings
 from panelscore.web.features import all_tables
 from tests.support.databases import on_both_databases, settings_from
@@ -71,6 +72,12 @@ def test_an_unusable_url_is_refused_without_repeating_its_password(url):
     with pytest.raises(BadInput, match="postgresql://") as refused:
         database_url(Settings(database_url=url))
     assert "hunter2" not in refused.value.message
+
+
+def test_a_database_that_cannot_be_opened_is_refused_with_the_servers_reason(postgres_url):
+    url = make_url(postgres_url).set(database="misspelt").render_as_string(hide_password=False)
+    with pytest.raises(Unavailable, match='"misspelt" does not exist'):
+        open_database(Settings(database_url=url))
 
 
 def test_a_bad_setting_is_refused_by_name(monkeypatch):

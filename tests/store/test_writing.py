@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from sqlalchemy import exc, func, select
+from sqlalchemy import func, select
 
 from panelscore.accounts import lab
 from panelscore.audit import trail
@@ -82,7 +82,7 @@ def test_a_reader_sees_one_moment_and_cannot_write(database):
         with database.write() as connection:
             note_all(connection, ["a"])
         assert reading.scalar(count) == 0
-        with pytest.raises((exc.InternalError, Unavailable)):
+        with pytest.raises(Unavailable):
             note_all(reading, ["b"])
 
 
@@ -111,6 +111,16 @@ def test_sqlite_syncs_each_commit_and_keeps_its_files_private(database):
     folder = Path(database.url.database).parent
     assert stat.S_IMODE(folder.stat().st_mode) == 0o700
     assert [stat.S_IMODE(file.stat().st_mode) for file in folder.iterdir()] == [0o600] * 3
+
+
+@pytest.mark.parametrize("backend", ["postgresql"])
+def test_erasing_leftovers_frees_postgresqls_old_rows(database):
+    with database.write() as connection:
+        note_all(connection, ["SUBJECT-4711"])
+        connection.execute(events.delete())
+    database.erase_leftovers()
+    with database.read() as connection:
+        assert connection.scalar(select(func.pg_relation_size(events.name))) == 0
 
 
 def test_erased_rows_leave_no_trace_in_sqlites_files(database):

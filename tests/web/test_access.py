@@ -5,7 +5,7 @@ import re
 import pytest
 from fastapi import FastAPI
 
-from panelscore.accounts import gate
+from panelscore.accounts import gate, keys
 from panelscore.audit.actor import Role, Scope
 from panelscore.web.rules import ruled_routes
 
@@ -68,7 +68,7 @@ def test_each_role_reaches_exactly_the_routes_meant_for_it(calls, signed_in, rol
 def test_each_scope_reaches_exactly_the_routes_meant_for_it(calls, with_key):
     for scope in Scope:
         client = with_key(scope)
-        held = {scope, Scope.READ} if scope is Scope.READ_ALL else {scope}
+        held = {scope, *keys.INCLUDES.get(scope, ())}
         for method, path, rule in calls:
             if path not in OPEN:
                 expected = rule.scope in held or rule.any_key

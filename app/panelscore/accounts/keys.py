@@ -25,11 +25,12 @@ MEANINGS = {
     Scope.SUBMIT: "Submit samples",
     Scope.READ: "Read its own submissions, and the models",
     Scope.READ_ALL: "Read everyone's submissions",
-    Scope.REVIEW: "Release, correct and withdraw results that it can read",
+    Scope.REVIEW: "Read, release, correct and withdraw everyone's results",
     Scope.MODELS: "Add, activate and retire models, and change their settings",
     Scope.AUDIT: "Read and verify the audit trail",
     Scope.METRICS: "Read Prometheus metrics",
 }
+INCLUDES = {Scope.READ_ALL: {Scope.READ}, Scope.REVIEW: {Scope.READ, Scope.READ_ALL}}
 _MOST_DAYS = 3650
 
 
@@ -125,7 +126,7 @@ def _new_secret() -> tuple[str, dict[str, str]]:
 def _checked(scopes: Collection[str]) -> list[str]:
     if not scopes or not set(scopes) <= set(Scope):
         raise BadInput(f"A key needs one or more of these scopes: {', '.join(Scope)}.")
-    wanted = {*scopes, Scope.READ} if Scope.READ_ALL in scopes else scopes
+    wanted = set(scopes).union(*(INCLUDES.get(Scope(scope), ()) for scope in scopes))
     return [scope for scope in Scope if scope in wanted]
 
 

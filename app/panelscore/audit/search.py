@@ -5,7 +5,7 @@ from datetime import date, datetime, time, tzinfo
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field
-from sqlalchemy import Select, or_
+from sqlalchemy import Select
 
 from panelscore.audit.tables import events
 from panelscore.audit.trail import EventType
@@ -18,11 +18,13 @@ _Day = Annotated[
     Annotated[date, Field(ge=date(1970, 1, 2), le=date(9000, 1, 1))] | None,
     BeforeValidator(lambda text: text or None),  # a form sends its empty fields too
 ]
+_WORDS = events.c.actor + " " + events.c.actor_name + " " + events.c.target + " " + events.c.details
 _BATCH = 5000
 
 
 class Search(BaseModel):
     type: str = Field(default="", description="An event type, such as `key.created`.")
+    target: str = Field(default="", description="Exactly what it is about, such as `key:3`.")
     text: str = Field(default="", description="Part of the actor, the target or the details.")
     first_day: _Day = Field(default=None, description="In the lab's time zone.")
     last_day: _Day = Field(default=None, description="In the lab's time zone.")
@@ -31,9 +33,10 @@ class Search(BaseModel):
         query = events.select()
         if self.type:
             query = query.where(events.c.type == self.type)
+        if self.target:
+            query = query.where(events.c.target == self.target)
         if text := self.text.strip():
-            columns = (events.c.actor, events.c.actor_name, events.c.target, events.c.details)
-            query = query.where(or_(*(each.icontains(text, autoescape=True) for each in columns)))
+            query = query.where(_WORDS.icontains(text, autoescape=True))
         if self.first_day:
             query = query.where(events.c.at >= datetime.combine(self.first_day, time.min, zone))
         if self.last_day:

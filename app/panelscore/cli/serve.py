@@ -3,7 +3,7 @@
 import os
 import socket
 import tempfile
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -28,9 +28,10 @@ def serve(
     from panelscore.serving import logs
 
     _check_port(host, port)
-    with tempfile.TemporaryDirectory(prefix="panelscore-metrics-") as metrics_folder:
+    with ExitStack() as stack:
         if workers > 1:
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
+            metrics_folder = tempfile.TemporaryDirectory(prefix="panelscore-metrics-")
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(metrics_folder)
         _prepare_and_greet(host, port)
         uvicorn.run(
             "panelscore.web.app:create_app",
@@ -85,7 +86,7 @@ def _check_port(host: str, port: int) -> None:
     try:
         socket.create_server((host, port), family=family).close()
     except OSError as error:
-        reason = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such address"
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
         raise Unavailable(
             f"Cannot listen on {host} port {port}: {reason}. Choose another --host or --port."
         ) from None

@@ -1,6 +1,6 @@
 """A form that was refused comes back with the reason, and with what was typed."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Form, Request, Response
 from starlette.datastructures import FormData
@@ -13,7 +13,7 @@ Text = Annotated[str, Form()]
 
 
 def form_page(
-    request: Request, template: str, refusal: Refusal | None = None, /, **values: object
+    request: Request, template: str, refusal: Refusal | None = None, /, **values: Any
 ) -> Response:
     """Render with `error`, the refusal's message, and `typed`, the refused form's fields."""
     if refusal is None:

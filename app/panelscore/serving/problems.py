@@ -49,7 +49,8 @@ def status_of(refusal: errors.Refusal) -> int:
 
 
 def wants_page(request: Request) -> bool:
-    if request.scope["path"].startswith("/api/") or "authorization" in request.headers:
+    has_key = request.headers.get("authorization", "").lower().startswith("bearer")
+    if has_key or request.scope["path"].startswith("/api/"):
         return False
     return "text/html" in request.headers.get("accept", "") or "hx-request" in request.headers
 

@@ -69,10 +69,14 @@ class Database:
         return await self._groupers[store_many].submit(item)
 
     def erase_leftovers(self) -> None:
-        """Empty SQLite's write-ahead log into the file. Until then it holds erased rows too."""
+        """Drop old versions of rows, from SQLite's write-ahead log or PostgreSQL's tables."""
         if self.is_sqlite:
             with self._my_turn(), self._writer.connect() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+        else:
+            # Not VACUUM FULL, which would stop the lab for as long as it takes to rewrite all.
+            with self.reader.connect() as connection:
+                connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql("VACUUM")
 
     def close(self) -> None:
         while self._groupers:

@@ -29,7 +29,13 @@ _SQLITE_FAULTS = {
     sqlite3.SQLITE_CORRUPT: DAMAGED,
     sqlite3.SQLITE_NOTADB: DAMAGED,
 }
-_POSTGRESQL_FAULTS = {"53100": FULL, "55P03": BUSY, "40P01": BUSY}
+_POSTGRESQL_FAULTS = {
+    "25006": "The database is read-only at present.",
+    "40P01": BUSY,
+    "42501": "Panelscore's database user lacks a permission. Make it the database's owner.",
+    "53100": FULL,
+    "55P03": BUSY,
+}
 
 
 def database_url(settings: Settings, *, create: bool = True) -> URL:
@@ -94,7 +100,7 @@ def _sqlite_engine(url: URL, lock_wait: float, writes: bool, **options: Any) -> 
     return engine
 
 
-def _lower(value: object) -> object:
+def _lower(value: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
 
 
@@ -114,7 +120,7 @@ def _use_write_ahead_log(connection: sqlite3.Connection, lock_wait: float) -> No
 def _postgresql_engine(url: URL, lock_wait: float, writes: bool, **options: Any) -> Engine:
     engine = create_engine(
         url,
-        connect_args={"connect_timeout": 5, "client_encoding": "utf8"},
+        connect_args={"connect_timeout": 5, "keepalives_idle": 30, "client_encoding": "utf8"},
         # A writer must see what was committed while it waited for the lock.
         isolation_level="READ COMMITTED" if writes else "REPEATABLE READ",
         **options,
@@ -123,6 +129,8 @@ def _postgresql_engine(url: URL, lock_wait: float, writes: bool, **options: Any)
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
         connection.execute(f"SET lock_timeout = {round(lock_wait * 1000)}")
+        # If this machine vanishes while it holds the write lock, the server must notice soon.
+        connection.execute("SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 5")
         if connection.execute("SHOW synchronous_commit").fetchone() == ("off",):
             connection.execute("SET synchronous_commit = on")
         connection.commit()
@@ -143,6 +151,8 @@ def _explain(context: ExceptionContext) -> Refusal | None:
     state = getattr(error, "sqlstate", None) or ""
     if state.startswith("54"):
         return BadInput("A text is too long to be stored.")
+    if state in _POSTGRESQL_FAULTS:
+        return Unavailable(_POSTGRESQL_FAULTS[state])
     if context.is_disconnect or isinstance(context.sqlalchemy_exception, exc.OperationalError):
-        return Unavailable(_POSTGRESQL_FAULTS.get(state, UNREACHABLE))
+        return Unavailable(UNREACHABLE)
     return None

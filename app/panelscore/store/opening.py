@@ -9,7 +9,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import Connection
 
 from panelscore import __version__
-from panelscore.errors import Conflict
+from panelscore.errors import Conflict, Unavailable
 from panelscore.resources import MIGRATIONS
 from panelscore.store.database import Database
 from panelscore.store.engines import database_url
@@ -21,7 +21,12 @@ def open_database(settings: Settings | None = None, *, create: bool = True) -> D
     settings = settings or load_settings()
     database = Database(database_url(settings, create=create), settings.lock_wait_seconds)
     atexit.register(database.close)
-    migrate(database)
+    try:
+        migrate(database)
+    except Unavailable as refusal:
+        # Whoever starts the program needs the details that callers over HTTP are not given.
+        cause = str(refusal.__cause__ or "").partition("\n")[0]
+        raise Unavailable(f"{refusal.message}\n{database.url.database}: {cause}") from None
     return database
 
 
