@@ -60,9 +60,9 @@ def _linear(graph, form, features):
 
 
 def _gaussian(graph, form, features):
-    square, linear, constant = form._quadratic
-    first = graph.apply("Gemm", features, linear[:, None], [constant + form.prior_log_odds])
-    return graph.apply("Gemm", graph.apply("Mul", features, features), square[:, None], first)
+    of_features, of_squares = form.polynomial()
+    squares = _linear(graph, of_squares, graph.apply("Mul", features, features))
+    return graph.apply("Add", _linear(graph, of_features, features), squares)
 
 
 def _network(graph, form, features):

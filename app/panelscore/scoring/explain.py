@@ -43,7 +43,7 @@ def explain(model: Model, values: Floats, marks: Marks) -> Explanation:
     manifest = model.manifest
     predictor = manifest.predictor
     filled = predictor.fill(values[None], marks[None])
-    outputs, terms = predictor.outputs(filled)[0], predictor.terms(filled)[0]
+    (outputs,), (terms,), _ = predictor.votes(filled)
     votes = [
         Vote(member.name, member.weight, float(output), float(term))
         for member, output, term in zip(predictor.members, outputs, terms, strict=True)

@@ -1,19 +1,43 @@
 """The few shapes that a fitted member is frozen into. Each maps features to one number a sample."""
 
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from panelscore.basics import Floats, Ints, Record
 from panelscore.scoring.arrays import FloatArray, IntArray, require, require_indices, require_shape
+from panelscore.scoring.program import Operation, Program, Step
 
 MOST_TREE_DEPTH = 128
 
 
-class Linear(Record):
+class _Form(Record):
+    def check(self, width: int) -> None:
+        """Raise ValueError unless the form fits `width` features."""
+        raise NotImplementedError
+
+    def steps(self, inputs: Ints, width: int) -> Iterator[Step]:
+        """Its steps, where its own features are the `inputs` among `width` features."""
+        raise NotImplementedError
+
+    def evaluate(self, features: Floats) -> Floats:
+        width = features.shape[1]
+        self.check(width)
+        return Program([self.steps(np.arange(width), width)]).run(features)[:, 0]
+
+
+def _spread(weights: Floats, bias: Floats | float, inputs: Ints, width: int) -> Floats:
+    """A row of weights for each of `width` features, zero for those not read, then the bias."""
+    spread = np.zeros((width + 1, *weights.shape[1:]))
+    np.add.at(spread, inputs, weights)
+    spread[width] = bias
+    return spread
+
+
+class Linear(_Form):
     kind: Literal["linear"] = "linear"
     weights: FloatArray
     intercept: float = 0.0
@@ -21,11 +45,11 @@ class Linear(Record):
     def check(self, width: int) -> None:
         require_shape((width,), weights=self.weights)
 
-    def evaluate(self, features: Floats) -> Floats:
-        return features @ self.weights + self.intercept
+    def steps(self, inputs: Ints, width: int) -> Iterator[Step]:
+        yield Step(Operation.READ, _spread(self.weights, self.intercept, inputs, width))
 
 
-class Gaussian(Record):
+class Gaussian(_Form):
     """Naive Bayes log odds. Row 0 describes the controls and row 1 the cases."""
 
     kind: Literal["gaussian"] = "gaussian"
@@ -37,18 +61,23 @@ class Gaussian(Record):
         require_shape((2, width), means=self.means, variances=self.variances)
         require((self.variances > 0).all(), "variances must be positive")
 
-    @cached_property
-    def _quadratic(self) -> tuple[Floats, Floats, float]:
+    def polynomial(self) -> tuple[Linear, Linear]:
+        """The log odds are the first of the features plus the second of their squares."""
         side = np.array([0.5, -0.5])
         constant = side @ (self.means**2 / self.variances + np.log(self.variances)).sum(axis=1)
-        return side @ (1 / self.variances), -2 * side @ (self.means / self.variances), constant
+        return (
+            Linear(weights=-2 * side @ (self.means / self.variances), intercept=constant),
+            Linear(weights=side @ (1 / self.variances), intercept=self.prior_log_odds),
+        )
 
-    def evaluate(self, features: Floats) -> Floats:
-        square, linear, constant = self._quadratic
-        return (features * features) @ square + features @ linear + (constant + self.prior_log_odds)
+    def steps(self, inputs: Ints, width: int) -> Iterator[Step]:
+        of_features, of_squares = self.polynomial()
+        yield from of_features.steps(inputs, width)
+        yield Step(Operation.SQUARE)
+        yield from of_squares.steps(inputs, width)
 
 
-class Trees(Record):
+class Trees(_Form):
     """The sum of one leaf from each tree, so a forest's leaves come divided by its size.
 
     All trees share the node arrays. A leaf has -1 for both children. A sample goes left when its
@@ -68,6 +97,7 @@ class Trees(Record):
         count = self.value.size
         nodes = ("feature", "threshold", "left", "right", "value")
         require_shape((count,), **{name: getattr(self, name) for name in nodes})
+        require(count and width, "trees need nodes and features")
         splits = np.flatnonzero(self.left != -1)
         require_indices("split features", self.feature[splits], width)
         reached = np.concatenate([self.roots, self.left[splits], self.right[splits]])
@@ -87,23 +117,19 @@ class Trees(Record):
             depths[trees] = depth
         return depths
 
-    @cached_property
-    def _walk(self) -> tuple[NDArray[Any], ...]:
-        is_leaf = self.left == -1
-        children = np.where(is_leaf, np.arange(len(is_leaf)), [self.left, self.right]).T
-        return (
-            self.roots.astype(np.uint32),
-            self._depths.astype(np.uint32),
-            np.where(is_leaf, 0, self.feature).astype(np.uint32),
-            self.threshold,
-            np.ascontiguousarray(children, dtype=np.uint32),
-            self.value,
+    def steps(self, inputs: Ints, width: int) -> Iterator[Step]:
+        is_leaf, own = self.left == -1, np.arange(len(self.left))
+        heights = np.zeros_like(own)
+        heights[self.roots] = self._depths + 1
+        order = np.argsort(heights == 0, kind="stable")  # the kernel wants the roots first
+        place = np.argsort(order)
+        children = place[np.where(is_leaf, own, [self.left, self.right])]
+        nodes = np.column_stack([*children, inputs[np.where(is_leaf, 0, self.feature)], heights])
+        yield Step(
+            Operation.TREES, np.column_stack([self.threshold, self.value])[order], nodes[order]
         )
-
-    def evaluate(self, features: Floats) -> Floats:
-        from panelscore.scoring.kernels import sum_trees  # numba is slow to import
-
-        return sum_trees(np.ascontiguousarray(features, np.float32), *self._walk) + self.intercept
+        if self.intercept:
+            yield Step(Operation.READ, np.append(np.zeros(width), self.intercept))
 
 
 class Layer(Record):
@@ -112,19 +138,14 @@ class Layer(Record):
     activation: Literal["relu", "tanh", "cos"]
 
     def evaluate(self, inputs: Floats) -> Floats:
-        units = inputs @ self.weights
-        if self.activation == "cos":
-            from panelscore.scoring.kernels import shifted_cosine
+        from panelscore.scoring import kernels
 
-            shifted_cosine(units, self.biases)
-            return units
-        units += self.biases
-        if self.activation == "relu":
-            return np.maximum(units, 0.0, out=units)
-        return np.tanh(units, out=units)
+        require_shape((inputs.shape[1], self.biases.size), weights=self.weights)
+        weights, activation = np.vstack([self.weights, self.biases]), self.activation.upper()
+        return kernels.layer(np.ascontiguousarray(inputs), weights, Operation[activation].value)
 
 
-class Network(Record):
+class Network(_Form):
     """Hidden layers under a linear output. With cosine units it stands for an RBF kernel."""
 
     kind: Literal["network"] = "network"
@@ -133,15 +154,18 @@ class Network(Record):
 
     def check(self, width: int) -> None:
         for layer in self.hidden:
+            require(layer.biases.size, "a layer has no units")
             require_shape((layer.biases.size,), biases=layer.biases)
             require_shape((width, layer.biases.size), weights=layer.weights)
             width = layer.biases.size
         self.output.check(width)
 
-    def evaluate(self, features: Floats) -> Floats:
+    def steps(self, inputs: Ints, width: int) -> Iterator[Step]:
         for layer in self.hidden:
-            features = layer.evaluate(features)
-        return self.output.evaluate(features)
+            weights = _spread(layer.weights, layer.biases, inputs, width)
+            yield Step(Operation[layer.activation.upper()], weights)
+            inputs, width = np.arange(layer.biases.size), layer.biases.size
+        yield from self.output.steps(inputs, width)
 
 
 Form = Annotated[Linear | Gaussian | Trees | Network, Field(discriminator="kind")]

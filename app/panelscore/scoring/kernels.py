@@ -1,4 +1,4 @@
-"""Compiled inner loops. They check no bounds: the forms validate what they pass."""
+"""Compiled inner loops. They check no bounds: the forms validate what reaches them."""
 
 import math
 
@@ -6,49 +6,157 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from panelscore.basics import Floats
+from panelscore.basics import Bools, Floats, Ints
+from panelscore.scoring.program import Operation
 
-Indices = NDArray[np.uint32]
+Four = tuple[float, float, float, float]
 
-# Taylor series of the cosine in x², highest power first. Its error is under 1e-14 within ±π.
-_COSINE_SERIES = tuple((-1) ** k / math.factorial(2 * k) for k in range(12, -1, -1))
+# Rows worked on at once, so that their units stay in the processor's cache.
+_BLOCK_ROWS = 128
+# Taylor series of cos(2πt) in t², highest power first. Within ±1/2 its error is under 1e-14.
+_COSINE = tuple((-4 * math.pi**2) ** k / math.factorial(2 * k) for k in range(12, -1, -1))
+
+_compiled = njit(cache=True, nogil=True, fastmath={"contract"})
 
 
-@njit(cache=True, nogil=True)
-def sum_trees(
-    features: NDArray[np.float32],
-    roots: Indices,
-    depths: Indices,
-    feature: Indices,
-    threshold: Floats,
-    children: Indices,
-    value: Floats,
-) -> Floats:
-    """Each sample's sum of leaves. A leaf is its own child, so the walk needs no branch."""
+@_compiled
+def run(features: Floats, steps: Ints, numbers: Floats, nodes: NDArray[np.uint32]) -> Floats:
+    """Samples x forms: carry out a Program's steps."""
+    outputs = np.zeros((len(features), steps[-1, 1] + 1))
+    for first in range(0, len(features), _BLOCK_ROWS):
+        block = units = features[first : first + _BLOCK_ROWS]
+        for step in steps:
+            operation, totals, own = step[0], outputs[first:, step[1]], numbers[step[2] : step[3]]
+            if operation == Operation.READ:
+                _add_weighted(totals, units, own)
+                units = block
+            elif operation == Operation.TREES:
+                _add_leaves(totals, block, own.reshape(-1, 2), nodes[step[4] : step[5]])
+            elif operation == Operation.SQUARE:
+                units = units * units
+            else:
+                units = layer(units, own.reshape(units.shape[1] + 1, -1), operation)
+    return outputs
+
+
+@_compiled
+def combine(
+    outputs: Floats, is_logistic: Bools, weights: Floats, is_vote: bool
+) -> tuple[Floats, Floats]:
+    """Apply each member's link to `outputs` in place, and return the terms and their sums."""
+    terms, scores = np.empty_like(outputs), np.zeros(len(outputs))
+    for row in range(len(outputs)):
+        for member in range(len(weights)):
+            if is_logistic[member]:
+                outputs[row, member] = 1 / (1 + math.exp(-outputs[row, member]))
+            output = outputs[row, member]
+            if is_vote:
+                output = np.minimum(np.maximum(2 * output - 1, -1.0), 1.0)
+            terms[row, member] = weights[member] * output
+            scores[row] += terms[row, member]
+    return terms, scores
+
+
+@_compiled
+def layer(inputs: Floats, weights: Floats, activation: int) -> Floats:
+    """The last row of `weights` holds the biases."""
+    units = _affine(inputs, weights)
+    flat = units.reshape(-1)
+    if activation == Operation.COS:
+        for index in range(len(flat)):
+            flat[index] = _cosine(flat[index])
+    elif activation == Operation.RELU:
+        np.maximum(flat, 0.0, flat)
+    else:
+        np.tanh(flat, flat)
+    return units
+
+
+@_compiled
+def _cosine(angle: float) -> float:
+    """Unlike the C library's, this one vectorises."""
+    turns = angle * (0.5 / math.pi)
+    turns -= np.rint(turns)
+    total = 0.0
+    for coefficient in _COSINE:
+        total = total * (turns * turns) + coefficient
+    return total
+
+
+@_compiled
+def _affine(inputs: Floats, weights: Floats) -> Floats:
+    """Four rows and four inputs at a time, which keeps the operands in registers.
+
+    BLAS is slower at these sizes, and its idle threads would spin in a server.
+    """
+    (count, width), unit_count = inputs.shape, weights.shape[1]
+    units = np.empty((count, unit_count))
+    tiled_rows, tiled_inputs = count - count % 4, width - width % 4
+    for row in range(count):
+        for unit in range(unit_count):
+            units[row, unit] = weights[width, unit]
+        for k in range(tiled_inputs if row < tiled_rows else 0, width):
+            value = inputs[row, k]
+            for unit in range(unit_count):
+                units[row, unit] += value * weights[k, unit]
+    for row in range(0, tiled_rows, 4):
+        for k in range(0, tiled_inputs, 4):
+            a, b = _four(inputs, row, k), _four(inputs, row + 1, k)
+            c, d = _four(inputs, row + 2, k), _four(inputs, row + 3, k)
+            for unit in range(unit_count):
+                w = (
+                    weights[k, unit],
+                    weights[k + 1, unit],
+                    weights[k + 2, unit],
+                    weights[k + 3, unit],
+                )
+                units[row, unit] = _plus_dot(units[row, unit], a, w)
+                units[row + 1, unit] = _plus_dot(units[row + 1, unit], b, w)
+                units[row + 2, unit] = _plus_dot(units[row + 2, unit], c, w)
+                units[row + 3, unit] = _plus_dot(units[row + 3, unit], d, w)
+    return units
+
+
+@_compiled
+def _four(matrix: Floats, row: int, k: int) -> Four:
+    return matrix[row, k], matrix[row, k + 1], matrix[row, k + 2], matrix[row, k + 3]
+
+
+@_compiled
+def _plus_dot(total: float, x: Four, w: Four) -> float:
+    return total + x[0] * w[0] + x[1] * w[1] + x[2] * w[2] + x[3] * w[3]
+
+
+@njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})
+def _add_weighted(totals: Floats, units: Floats, weights: Floats) -> None:
+    """The last of `weights` is the intercept."""
+    for row in range(len(units)):
+        total = weights[-1]
+        for unit in range(units.shape[1]):
+            total += units[row, unit] * weights[unit]
+        totals[row] += total
+
+
+@_compiled
+def _add_leaves(
+    totals: Floats, features: Floats, numbers: Floats, nodes: NDArray[np.uint32]
+) -> None:
+    """Walk all rows down each tree together. A leaf is its own child, so no step branches.
+
+    A node's numbers are its threshold and value; its indices are its two children, its feature
+    and, for a root, the tree's height plus one.
+    """
     count = len(features)
-    totals = np.zeros(count)
-    nodes = np.empty(count, np.uint32)
-    for tree in range(len(roots)):
-        nodes[:] = roots[tree]
-        for _ in range(depths[tree]):
+    reached, sums = np.empty(count, np.uint32), np.zeros(count)
+    for root in range(len(nodes)):
+        if not nodes[root, 3]:
+            break
+        reached[:] = root
+        for _ in range(nodes[root, 3] - 1):
             for row in range(count):
-                node = nodes[row]
-                goes_right = features[row, feature[node]] > threshold[node]
-                nodes[row] = children[node, np.uint32(goes_right)]
+                node = reached[row]
+                goes_right = np.float32(features[row, nodes[node, 2]]) > numbers[node, 0]
+                reached[row] = nodes[node, np.uint32(goes_right)]
         for row in range(count):
-            totals[row] += value[nodes[row]]
-    return totals
-
-
-@njit(cache=True, nogil=True, fastmath={"contract"})
-def shifted_cosine(angles: Floats, phases: Floats) -> None:
-    """cos(angles + phases) in place. NumPy's float64 cosine is not vectorised."""
-    for row in range(angles.shape[0]):
-        for unit in range(angles.shape[1]):
-            angle = angles[row, unit] + phases[unit]
-            angle -= 2 * math.pi * np.rint(angle * (0.5 / math.pi))
-            square = angle * angle
-            total = 0.0
-            for coefficient in _COSINE_SERIES:
-                total = total * square + coefficient
-            angles[row, unit] = total
+            sums[row] += numbers[reached[row], 1]
+    totals[:count] += sums

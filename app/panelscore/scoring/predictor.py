@@ -1,8 +1,10 @@
 """The frozen evaluator: matched values in, one score a sample out."""
 
 import os
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from itertools import groupby
 from typing import Literal
 
 import numpy as np
@@ -13,9 +15,10 @@ from panelscore.panels.panel import Marks
 from panelscore.scoring.arrays import IntArray, require, require_indices
 from panelscore.scoring.forms import Form
 from panelscore.scoring.preprocessing import Filling, View
+from panelscore.scoring.program import Program, Step
 
-# Rows evaluated at once, so that their features stay in the processor's cache.
-CHUNK_ROWS = 512
+# A thread's share of a large panel.
+CHUNK_ROWS = 1024
 
 
 class Member(Record):
@@ -25,6 +28,12 @@ class Member(Record):
     weight: float = 1.0
     view: int = 0
     features: IntArray | None = None  # its own part of the view's features
+
+    def steps(self, width: int) -> Iterator[Step]:
+        inputs = np.arange(width) if self.features is None else self.features
+        require_indices(f"{self.name}'s features", inputs, width)
+        self.form.check(len(inputs))
+        return self.form.steps(inputs, width)
 
     def evaluate(self, views: list[Floats]) -> Floats:
         features = views[self.view]
@@ -51,49 +60,47 @@ class Predictor(Record):
             view.check(width)
         for member in self.members:
             require(member.view in range(len(self.views)), f"{member.name} names no view")
-            feature_count = len(self.views[member.view].columns)
-            if member.features is not None:
-                require_indices(f"{member.name}'s features", member.features, feature_count)
-                feature_count = len(member.features)
-            member.form.check(feature_count)
+            member.steps(len(self.views[member.view].columns))
 
     @cached_property
-    def _weights(self) -> Floats:
-        return np.array([member.weight for member in self.members])
+    def _programs(self) -> list[tuple[View, Program]]:
+        """One for each run of members that share a view."""
+        programs = []
+        for index, members in groupby(self.members, lambda member: member.view):
+            view = self.views[index]
+            programs.append((view, Program(member.steps(len(view.columns)) for member in members)))
+        return programs
 
     @cached_property
-    def _is_logistic(self) -> Bools:
-        return np.array([member.link == "logistic" for member in self.members])
+    def _combination(self) -> tuple[Bools, Floats, bool]:
+        is_logistic = np.array([member.link == "logistic" for member in self.members])
+        weights = np.array([member.weight for member in self.members])
+        return is_logistic, weights, self.combine == "vote"
 
     def fill(self, values: Floats, marks: Marks) -> Floats:
         return self.filling.apply(values, marks) if self.filling else values
 
-    def outputs(self, filled: Floats) -> Floats:
-        """Samples x members."""
-        views = [view.apply(filled) for view in self.views]
-        raw = np.array([member.evaluate(views) for member in self.members]).T
-        return np.where(self._is_logistic, 0.5 + 0.5 * np.tanh(0.5 * raw), raw)
+    def votes(self, filled: Floats) -> tuple[Floats, Floats, Floats]:
+        """The members' outputs and terms (samples x members), and the scores.
+
+        A value outside a transform's domain gives a score that is not finite.
+        """
+        from panelscore.scoring import kernels  # numba is slow to import
+
+        with np.errstate(all="ignore"):
+            parts = [program.run(view.apply(filled)) for view, program in self._programs]
+        outputs = parts[0] if len(parts) == 1 else np.hstack(parts)
+        return outputs, *kernels.combine(outputs, *self._combination)
 
     def terms(self, filled: Floats) -> Floats:
-        """Samples x members: each member's part of the score."""
-        outputs = self.outputs(filled)
-        if self.combine == "vote":
-            outputs = np.minimum(np.maximum(2 * outputs - 1, -1.0), 1.0)
-        return outputs * self._weights
+        return self.votes(filled)[1]
 
     def score(self, filled: Floats) -> Floats:
         if len(filled) <= CHUNK_ROWS:
-            return self._score_chunk(filled)
-        from threadpoolctl import threadpool_limits
-
+            return self.votes(filled)[2]
         chunks = (filled[start : start + CHUNK_ROWS] for start in range(0, len(filled), CHUNK_ROWS))
-        with threadpool_limits(1, "blas"), ThreadPoolExecutor(os.cpu_count()) as threads:
-            return np.concatenate(list(threads.map(self._score_chunk, chunks)))
+        with ThreadPoolExecutor(os.cpu_count()) as threads:
+            return np.concatenate(list(threads.map(self.score, chunks)))
 
     def predict(self, values: Floats, marks: Marks) -> Floats:
         return self.score(self.fill(values, marks))
-
-    def _score_chunk(self, filled: Floats) -> Floats:
-        # A value outside a transform's domain gives a score that is not finite; callers check.
-        with np.errstate(all="ignore"):
-            return self.terms(filled).sum(axis=1)

@@ -22,4 +22,8 @@ def example_rows(manifest: Manifest, count: int) -> Rows:
     for number, values in enumerate(simulate(manifest, count, seed=1).tolist(), 1):
         cells = (label.get(v) or f"{v:.12g}" for v, label in zip(values, labels, strict=True))
         rows.append([f"example-{number:03}", *cells])
+    if manifest.pool_normalised:
+        # The simulated values are already ratios to the pool.
+        pool = ["1" if analyte.kind == "abundance" else "" for analyte in manifest.analytes]
+        rows += [[f"QC_pool_{number}", *pool] for number in (1, 2, 3)]
     return rows

@@ -1,0 +1,47 @@
+"""Forms as one flat list of steps, so that a single compiled call evaluates a whole ensemble."""
+
+from collections.abc import Iterable
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from panelscore.basics import Floats, Ints
+
+
+class Operation(IntEnum):
+    RELU = 0  # these three are a layer of units with that activation
+    TANH = 1
+    COS = 2
+    SQUARE = 3
+    READ = 4  # add a weighted sum of the units to the output, and start again from the features
+    TREES = 5
+
+
+class Step(NamedTuple):
+    operation: Operation
+    numbers: Floats = np.empty(0)
+    nodes: Ints = np.empty((0, 4), np.int64)
+
+
+class Program:
+    def __init__(self, forms: Iterable[Iterable[Step]]) -> None:
+        outputs, steps = zip(
+            *((output, step) for output, form in enumerate(forms) for step in form), strict=True
+        )
+        numbers = np.cumsum([0, *(step.numbers.size for step in steps)])
+        nodes = np.cumsum([0, *(len(step.nodes) for step in steps)])
+        operations = [step.operation for step in steps]
+        self._arrays = (
+            np.column_stack(
+                [operations, outputs, numbers[:-1], numbers[1:], nodes[:-1], nodes[1:]]
+            ),
+            np.concatenate([step.numbers.ravel() for step in steps]),
+            np.concatenate([step.nodes for step in steps]).astype(np.uint32),
+        )
+
+    def run(self, features: Floats) -> Floats:
+        """Samples x forms."""
+        from panelscore.scoring import kernels  # numba is slow to import
+
+        return kernels.run(np.ascontiguousarray(features, np.float64), *self._arrays)
