@@ -70,6 +70,7 @@ class Regression(Record):
     events: int
     converged: bool
     log_likelihood: float | None
+    concordance: float | None  # of the whole model, on the patients that it was fitted to
     terms: list[Term]
     covariates: list[Term]
     wald: ChiSquared | None  # of `terms` together
@@ -178,11 +179,13 @@ def regress(design: Floats, names: Sequence[str], patients: Patients) -> Regress
     whole, follow_up, fixed = whole[rows], patients.follow_up[rows], len(patients.terms)
     fit, own = fit_cox(whole, follow_up), list(range(fixed, whole.shape[1]))
     terms = [term_of(fit, index, name) for index, name in enumerate([*patients.terms, *names])]
+    predictor = whole @ np.nan_to_num(fit.coefficients)
     return Regression(
         n=len(follow_up),
         events=follow_up.events,
         converged=fit.converged,
         log_likelihood=fit.log_likelihood if fit.converged else None,
+        concordance=concordance(predictor, follow_up).value if fit.converged else None,
         terms=terms[fixed:],
         covariates=terms[:fixed],
         wald=fit.wald(own),

@@ -61,6 +61,8 @@ def train(panel: Panel, options: Options, progress: Progress = quietly) -> tuple
     model = freeze_signature(final, unseen, seen, performance, times.unit, limitations, options)
 
     in_turn, notes = {}, [*intake.notes, *describing.notes(final)]
+    if not times.unit:
+        notes.append("Results will state survival times without a unit. Give one in --time-unit.")
     for use, entries in places.items():
         try:
             in_turn[use] = _each_left_out(cohort, entries, settings, progress, use)
