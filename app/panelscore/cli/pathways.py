@@ -1,3 +1,92 @@
+"""`panelscore pathways`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from panelscore.cli import options
+from panelscore.cli.output import print_json, warn
+from panelscore.errors import BadInput, listed
+
+if TYPE_CHECKING:
+    from panelscore.statistics.pathways import PathwayAnalysis
+
 commands = typer.Typer()
+
+_SHOWN = 20
+
+
+@commands.command()
+def pathways(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="Names, HMDB ids or KEGG ids, one a line.")
+    ],
+    background: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Everything that was measured, likewise.")
+    ] = None,
+    gmt: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Your own sets of compounds.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Find the metabolic pathways in which some compounds are over-represented."""
+    from panelscore.statistics.pathways import analyse, read_gmt
+
+    analysis = analyse(
+        _names_in(file),
+        _names_in(background) if background else None,
+        read_gmt(_text_in(gmt), gmt.name) if gmt else None,
+    )
+    unmatched = listed(analysis.unmatched, 200)
+    if not analysis.matched:
+        raise BadInput(f"No name in {file.name} is in any pathway. Give one a line: {unmatched}.")
+    if as_json:
+        print_json(analysis.model_dump(mode="json"))
+    else:
+        _show(analysis)
+    if analysis.unmatched:
+        warn(f"Not found in any pathway: {unmatched}.")
+    if not background:
+        warn("Tested against all known compounds. For a targeted panel, give --background.")
+
+
+def _text_in(path: Path) -> str:
+    from panelscore.panels.readers.delimited import text_of
+
+    try:
+        return text_of(data) if (data := path.read_bytes()) else ""
+    except BadInput:
+        raise BadInput(f"{path.name} is not a text file. Save it as text in UTF-8.") from None
+
+
+def _names_in(path: Path) -> list[str]:
+    # A spreadsheet quotes the names that hold a comma.
+    names = [name for line in _text_in(path).splitlines() if (name := line.strip().strip('"'))]
+    if not names:
+        raise BadInput(f"{path.name} is empty. Give one compound a line.")
+    return names
+
+
+def _show(analysis: "PathwayAnalysis") -> None:
+    from panelscore.cli.tables import number, say, table
+
+    best = analysis.pathways[:_SHOWN]
+    table(
+        f"{len(analysis.matched)} compounds against a background of {analysis.background}",
+        ("Pathway", "Hits", "Size", "Expected", "p", "FDR", "Impact"),
+        (
+            (
+                each.name,
+                len(each.hits),
+                each.size,
+                number(each.expected, 2),
+                f"{each.p_value:.2g}",
+                f"{each.fdr:.2g}",
+                number(each.impact, 2),
+            )
+            for each in best
+        ),
+    )
+    if more := len(analysis.pathways) - len(best):
+        say(f"--json gives {more} more, and each pathway's hits.")

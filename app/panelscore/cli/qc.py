@@ -1,6 +1,5 @@
 """`panelscore qc`: batch checks without a model."""
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -44,6 +43,7 @@ def qc(
     as_json: options.Json = False,
 ) -> None:
     """Check each batch's pools, blanks, standards and repeat injections."""
+    from panelscore.cli.tables import say
     from panelscore.panels.choices import Choices
     from panelscore.panels.qc.limits import QcLimits
     from panelscore.panels.qc.review import review_all
@@ -73,8 +73,8 @@ def qc(
     if as_json:
         print_json({"batches": [_document(report) for report in reports]})
     else:
-        text = "\n".join(line for report in reports for line in _lines(report))
-        sys.stdout.write(f"{text}\n")
+        for line in (line for report in reports for line in _lines(report)):
+            say(line)
 
 
 def _notable(report: "BatchReport") -> int:

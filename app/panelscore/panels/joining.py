@@ -87,6 +87,7 @@ def _side_by_side(blocks: dict[str, Panel]) -> Panel:
         format=" + ".join(dict.fromkeys(block.format for block in blocks.values())),
         quantity=quantities.pop() if len(quantities) == 1 else None,
         notes=(*notes, *repeats),
+        id_column=listing[0].id_column,
     )
 
 

@@ -72,6 +72,7 @@ def match(panel: Panel, analytes: Sequence[Analyte], choices: Choices = NO_CHOIC
         format=panel.format,
         quantity=panel.quantity,
         notes=panel.notes + plan.notes,
+        id_column=panel.id_column,
     )
     return Match(matched, plan.sources.copy(), plan.ignored.copy())
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 from panelscore.panels.choices import NO_CHOICES, Choices
 from panelscore.panels.panel import Panel, Role
@@ -27,11 +28,14 @@ _QUALIFIERS = (
     "urine quant srm"
 )
 _QUALIFIER_WORDS = frozenset(_QUALIFIERS.split())
-_HINTS = ("bl", "qc", "pool", "cal", "st", "ltr")  # each control word holds one of these
+# Each control word holds one of these.
+_HINTS = ("blank", "blk", "qc", "pool", "cal", "std", "standard", "nist", "sst", "ltr")
 _TOKEN = re.compile(r"[A-Z]?QC|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]")
 _EXTENSION = re.compile(r"\.(d|raw|wiff2?|mzx?ml|lcd|qgd|cdf|cnx)$", re.IGNORECASE)
 _SERIAL = re.compile(r"[a-z]|[ivx]+|\d{1,3}|20\d\d[01]\d[0-3]\d")
+_LONGEST = 100
 _MOST_WITH_ONE_PREFIX = 20
+_FEWEST_FOR_SHARED_WORDS = 4
 
 
 def roles_of(panel: Panel, choices: Choices = NO_CHOICES) -> list[Role]:
@@ -44,7 +48,11 @@ def roles_of(panel: Panel, choices: Choices = NO_CHOICES) -> list[Role]:
 
 def controls_of(panel: Panel, choices: Choices = NO_CHOICES) -> dict[int, Role]:
     """The rows that are no patient's sample."""
-    found = _by_name(panel) | _by_column(panel)
+    found = _by_name(panel)
+    for row, role in _by_column(panel).items():
+        # Vendors have one type for all quality controls, so only the name can tell a pool.
+        is_pool = role is Role.STANDARD and "pool" in panel.sample_ids[row].lower()
+        found[row] = Role.POOL if is_pool else role
     if chosen := choices.roles:
         found |= {row: chosen[name] for row, name in enumerate(panel.sample_ids) if name in chosen}
     return {row: role for row, role in found.items() if role is not Role.SAMPLE}
@@ -69,16 +77,34 @@ def _by_name(panel: Panel) -> dict[int, Role]:
     if not hints:
         return {}
     has_hint = re.compile("|".join(hints), re.IGNORECASE).search
-    found = {
-        row: role
-        for row, name in enumerate(panel.sample_ids)
-        if has_hint(name) and (role := role_named(name)) and not _has_patient(panel, row)
-    }
+    start, end = _shared_ends(panel.sample_ids) if {"blank", "pool"} & set(hints) else (0, 0)
+    found = {}
+    for row, name in enumerate(panel.sample_ids):
+        if not has_hint(name):
+            continue
+        # Inside a longer name, QC or CAL may be a site. These two words are not.
+        own = name[start : len(name) - end]
+        role = role_named(own if re.search("(?i)blank|pool", own) else name) or role_named(name)
+        if role and not _has_patient(panel, row):
+            found[row] = role
     # A file that is mostly QC001, QC002 and so on comes from Quebec.
     prefixes = {row: re.sub(r"[\W\d_]", "", panel.sample_ids[row]).lower() for row in found}
     counts = Counter(prefix for prefix in prefixes.values() if prefix in ("qc", "cal", "std"))
     most = max(_MOST_WITH_ONE_PREFIX, len(panel) // 2)
     return {row: role for row, role in found.items() if counts[prefixes[row]] <= most}
+
+
+def _shared_ends(names: Sequence[str]) -> tuple[int, int]:
+    """How much of each name's start and end is whole words that all share, such as a project."""
+    if len(set(names)) < _FEWEST_FOR_SHARED_WORDS:
+        return 0, 0
+    return _shared_start(names), _shared_start([name[::-1] for name in names])
+
+
+def _shared_start(names: Sequence[str]) -> int:
+    first, last = min(names)[:_LONGEST], max(names)
+    ends = (at for at, letter in enumerate(first, 1) if letter in "_-." and first[:at] == last[:at])
+    return max(ends, default=0)
 
 
 def _has_patient(panel: Panel, row: int) -> bool:
@@ -88,7 +114,7 @@ def _has_patient(panel: Panel, row: int) -> bool:
 
 def role_named(name: str) -> Role | None:
     """The role of a name made of nothing but a control's word, qualifiers and serial numbers."""
-    if len(name) > 100:
+    if len(name) > _LONGEST:
         return None
     spelt = _TOKEN.findall(_EXTENSION.sub("", name.strip()))
     tokens = [token.lower() for token in spelt]

@@ -68,6 +68,7 @@ def stack(files: Sequence[tuple[str, Panel]]) -> Panel:
         format=" + ".join(dict.fromkeys(panel.format for panel in panels)),
         quantity=quantities.pop() if quantities else None,
         notes=(*dict.fromkeys(note for panel in panels for note in panel.notes), *notes),
+        id_column=panels[0].id_column,
     )
 
 

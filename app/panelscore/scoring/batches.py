@@ -84,14 +84,10 @@ def _checked_columns(model: Model) -> tuple[Ints, int | None, Usual | None]:
     columns, reference = np.flatnonzero(model.limits.is_abundance), model.manifest.reference
     steps = [view.normalisation for view in model.manifest.predictor.views]
     divisor = next((s.divisor for s in steps if s and s.method == "internal_standard"), None)
-    return (
-        columns,
-        divisor,
-        reference
-        and Usual.of(
-            reference.fifth[columns], reference.median[columns], reference.ninety_fifth[columns]
-        ),
-    )
+    if reference is None:
+        return columns, divisor, None
+    levels = (reference.fifth, reference.median, reference.ninety_fifth)
+    return columns, divisor, Usual.of(*(level[columns] for level in levels))
 
 
 def _withhold_unjoined(panel: Panel, findings: Findings) -> None:

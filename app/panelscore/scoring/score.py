@@ -109,4 +109,4 @@ def _guarded_scores(
 
 
 def _where(scored: Bools, column: Any) -> Sequence[Any]:
-    return (column if scored.all() else np.where(scored, column, None)).tolist()
+    return (column if scored.all() else np.where(scored, column, np.array(None))).tolist()

@@ -4,6 +4,7 @@ import numpy as np
 
 from panelscore.basics import Floats, Ints
 
+LARGEST = 1e60  # far beyond any measurement, and safe to square
 _ENOUGH_ROWS = 2000
 
 
@@ -15,7 +16,7 @@ def thinned(rows: Ints) -> Ints:
 def divide(top: Floats, bottom: Floats) -> Floats:
     with np.errstate(all="ignore"):
         ratio = np.divide(top, bottom)
-    return np.where(np.isfinite(ratio), ratio, np.nan)
+    return np.where(np.isfinite(ratio), ratio.clip(-LARGEST, LARGEST), np.nan)
 
 
 def median(values: Floats) -> Floats:
@@ -23,11 +24,13 @@ def median(values: Floats) -> Floats:
         return np.full(values.shape[1:], np.nan)
     ordered, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0, keepdims=True)
     middle = np.concatenate([np.maximum(counts - 1, 0) // 2, counts // 2])
-    return np.take_along_axis(ordered, middle, axis=0).mean(axis=0)
+    return (np.take_along_axis(ordered, middle, axis=0) / 2).sum(axis=0)
 
 
 def mean(values: Floats) -> Floats:
-    return divide(np.nansum(values, axis=0), (~np.isnan(values)).sum(axis=0))
+    return divide(
+        np.nansum(values.clip(-LARGEST, LARGEST), axis=0), (~np.isnan(values)).sum(axis=0)
+    )
 
 
 def variation(values: Floats) -> Floats:

@@ -31,7 +31,7 @@ def average_repeats(run: Run) -> Panel:
     values, marks = panel.values.copy(), panel.marks.copy()
     later: set[int] = set()
     for rows in repeats_among(panel, run.having(Role.SAMPLE, np.arange(len(panel)))):
-        cells = np.ix_(rows, run.columns)
+        cells = np.ix_(np.array(rows), run.columns)
         is_measured = (marks[cells] == Mark.MEASURED) & (values[cells] != 0)
         means = mean(np.where(is_measured, values[cells], np.nan))
         columns = run.columns[~np.isnan(means)]

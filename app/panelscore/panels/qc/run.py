@@ -10,10 +10,8 @@ import numpy as np
 from panelscore.basics import Bools, Floats, Ints
 from panelscore.panels.choices import NO_CHOICES, Choices
 from panelscore.panels.panel import Mark, Panel, Role
-from panelscore.panels.qc.arithmetic import divide, mean
+from panelscore.panels.qc.arithmetic import LARGEST, divide, mean
 from panelscore.panels.roles import controls_of
-
-_LARGEST = 1e30  # beyond this a value is no measurement, and its square may overflow
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +78,7 @@ class Run:
         """The values as measured. Below detection counts as zero, or a lost peak would not show."""
         cells = np.ix_(rows, self.columns)
         values, marks = self.panel.values[cells], self.panel.marks[cells]
-        values[(marks == Mark.INVALID) | (np.abs(values) > _LARGEST)] = np.nan
+        values[(marks == Mark.INVALID) | (np.abs(values) > LARGEST)] = np.nan
         values[marks == Mark.BELOW_DETECTION] = 0
         return values
 
@@ -89,14 +87,14 @@ class Run:
         areas, standards = self.areas(rows), self.panel.standards
         if standards is None or self.panel.quantity == "concentration":
             return areas
-        ratios = divide(areas, standards[np.ix_(rows, self.columns)]).clip(-_LARGEST, _LARGEST)
+        ratios = divide(areas, standards[np.ix_(rows, self.columns)])
         return np.where(self.has_standard, ratios, areas)
 
     @cached_property
     def has_standard(self) -> Bools:
         if self.panel.standards is None:
             return np.zeros(len(self.columns), dtype=bool)
-        return (self.panel.standards > 0).any(axis=0)[self.columns]
+        return np.asarray((self.panel.standards > 0).any(axis=0))[self.columns]
 
 
 @dataclass(frozen=True, eq=False)

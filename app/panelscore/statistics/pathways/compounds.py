@@ -1,0 +1,78 @@
+"""From a compound's name or id, as people write it, to its id in the network."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+from panelscore.panels.names import fold, fold_id
+from panelscore.statistics.pathways.network import human_network
+
+_GREEK = str.maketrans({"α": "alpha", "β": "beta", "γ": "gamma", "δ": "delta"})
+_HAND = re.compile(r"^((l|d|dl)[- ]?\([+-]\)|l|d|dl|\([rs+-]\))[- ]")
+# What tables add to a name: a platform before it; a transition, unit or peak number after it.
+_PLATFORM = re.compile(r"^.*::")
+_TRAILER = re.compile(r"\s+[(\[].*[)\]]$|_\d$")
+_LONGEST = 300
+
+
+class EverydayName(NamedTuple):
+    hmdb: str
+    kegg: str
+    names: list[str]
+
+
+def identify(name: str) -> str | None:
+    """Spelling is forgiven, but nothing is matched by likeness."""
+    if len(name) > _LONGEST:
+        return None
+    return next(filter(None, map(_index().get, _readings(name))), None)
+
+
+def display_name(compound: str) -> str:
+    known = human_network()["Compounds"].get(compound, {})
+    return str(known.get("name") or compound).partition(";")[0].strip()
+
+
+def everyday_names() -> list[EverydayName]:
+    lines = (files(__package__) / "everyday_names.tsv").read_text(encoding="utf-8").splitlines()
+    rows = (line.split("\t") for line in lines if not line.startswith("#"))
+    return [EverydayName(hmdb, kegg, names.split(";")) for hmdb, kegg, names in rows]
+
+
+def _readings(name: str) -> Iterator[str]:
+    whole = _PLATFORM.sub("", fold(name))
+    for text in (whole, _TRAILER.sub("", whole)):
+        yield f"id {fold_id(text)}"
+        yield _key(text)
+        # A plain name means the natural form, so 'L-' adds nothing. 'D-' may be another compound.
+        if not text.startswith(("d-", "d ", "d(", "(r)")):
+            yield _key(_HAND.sub("", text))
+
+
+def _key(name: str) -> str:
+    """An acid and its anion are one compound, however the name is punctuated."""
+    text = re.sub(r"ic[ _-]?acid$|ic$", "ate", fold(name).translate(_GREEK))
+    text = re.sub(r"(?<=\d)[- ]?p$", "phosphate", text.replace("sulph", "sulf"))
+    return re.sub(r"[\W_]", "", text)
+
+
+@cache
+def _index() -> dict[str, str]:
+    """Where compounds share a name, the first to claim it keeps it."""
+    network, everyday = human_network(), everyday_names()
+    reach = network["cpd2pathways"]
+    compounds = sorted(network["Compounds"], key=lambda key: (-len(reach.get(key, ())), key))
+    names = [(name, row.kegg) for row in everyday for name in row.names] + [
+        (name, key) for key in compounds for name in network["Compounds"][key]["name"].split(";")
+    ]
+    index = {f"id {fold_id(row.hmdb)}": row.kegg for row in everyday}
+    index |= {f"id {key.lower()}": key for key in compounds if re.fullmatch(r"[A-Z]+\d{4,5}", key)}
+    index |= {f"id {row.kegg.lower()}": row.kegg for row in everyday}
+    for name, key in names:
+        index.setdefault(_key(name), key)
+    for name, key in sorted(names, key=lambda pair: not fold(pair[0]).startswith(("l-", "(s)"))):
+        index.setdefault(_key(_HAND.sub("", fold(name))), key)
+    # The network also has placeholders, such as 'A' for any acceptor.
+    return {key: compound for key, compound in index.items() if len(key) > 2}

@@ -1,0 +1,56 @@
+"""Sets of compounds to test: the human network's pathways, or a user's own."""
+
+from functools import cache
+from typing import NamedTuple
+
+from panelscore.errors import BadInput
+from panelscore.panels.names import fold
+from panelscore.statistics.pathways.compounds import identify
+from panelscore.statistics.pathways.network import human_network
+
+
+class Pathway(NamedTuple):
+    name: str
+    compounds: frozenset[str]
+    reactions: tuple[tuple[str, str], ...] | None = None  # from reactant to product, if known
+
+
+def compound_key(name: str) -> str:
+    """One key for all of a known compound's names. An unknown one goes by its own."""
+    return identify(name) or fold(name)
+
+
+@cache
+def human_pathways() -> tuple[Pathway, ...]:
+    network = human_network()
+    reactions = {reaction["id"]: reaction for reaction in network["metabolic_rxns"]}
+    pathways = []
+    for pathway in network["metabolic_pathways"]:
+        compounds = frozenset(pathway["cpds"])
+        steps = {
+            (reactant, product)
+            for key in pathway["rxns"]
+            for reactant in compounds.intersection(reactions[key]["reactants"])
+            for product in compounds.intersection(reactions[key]["products"])
+            if reactant != product
+        }
+        pathways.append(Pathway(pathway["name"], compounds, tuple(sorted(steps))))
+    return tuple(pathways)
+
+
+def read_gmt(text: str, file: str) -> list[Pathway]:
+    """A set a line: its name, a description, then its compounds, with tabs between."""
+    pathways = []
+    for number, line in enumerate(text.splitlines(), 1):
+        if not line.strip():
+            continue
+        name, *rest = (cell.strip() for cell in line.split("\t"))
+        if not name or not any(rest[1:]):
+            raise BadInput(
+                f"{file}, line {number}: a GMT line holds a name, a description and at least one "
+                "compound, with tabs between them."
+            )
+        pathways.append(Pathway(name, frozenset(map(compound_key, filter(None, rest[1:])))))
+    if not pathways:
+        raise BadInput(f"{file} holds no sets of compounds.")
+    return pathways

@@ -1,0 +1,55 @@
+import pytest
+
+from panelscore.panels.choices import Choices
+from panelscore.panels.roles import roles_of
+from tests.support.models import make_panel
+
+
+def roles(ids, choices=None, **details):
+    panel = make_panel([[1.0]] * len(ids), ["A"], ids, **details)
+    return roles_of(panel, Choices(roles=choices or {}))
+
+
+@pytest.mark.parametrize(
+    ("role", "names"),
+    [
+        ("blank", "Blank_1;blank;SBLK1;InstBLK;PPL_blank;Solvent blank 2;20240105_Blank_01.raw"),
+        ("pool", "QC_pool_3;QC1;QC01;QCpool_001.wiff;QC_I;Pooled QC;SQC-2;batch2_QC_4"),
+        ("standard", "Cal4;CalA;Quant 500_Cal4;STD_3;QC_High_1;NIST plasma;LQC"),
+        ("sample", "Blankenship;Poole;Calvin;John Blank;Blank, Mary;CAL-2023-0012;CAL001;QC10442"),
+        ("sample", "P001_QC;STD_0042;Control_1;Healthy control;S1;007;Stan;Liverpool 3;A_pool"),
+    ],
+)
+def test_conventional_names(role, names):
+    names = names.split(";")
+    assert dict(zip(names, roles(names), strict=True)) == dict.fromkeys(names, role)
+
+
+def test_a_choice_beats_the_role_column_which_beats_the_name():
+    found = roles(
+        ["QC1", "QC2", "QC3", "S1"], {"QC3": "standard"}, role=["Sample", "", "blank", "POOL"]
+    )
+    assert found == ["sample", "pool", "standard", "pool"]
+
+
+def test_a_healthy_control_is_a_patient():
+    assert roles(["1", "2"], role=["case", "control"]) == ["sample", "sample"]
+    assert roles(["1", "2"], role=["sample", "control"]) == ["sample", "standard"]
+
+
+def test_an_injection_with_a_subject_or_an_order_is_a_patients():
+    assert roles(["QC1", "QC2"], subject_id=["P17", "QC"]) == ["sample", "pool"]
+    assert roles(["Cal1"], order_id=["A-1001"]) == ["sample"]
+
+
+def test_a_prefix_that_most_of_a_file_shares_is_a_site_code():
+    assert roles([f"QC{n:03}" for n in range(40)] + ["Blank"]) == ["sample"] * 40 + ["blank"]
+
+
+def test_words_that_every_name_shares_do_not_hide_a_blank_or_a_pool():
+    names = [f"Colon_lab1_{own}_pos.mzML" for own in ("P1", "QC_002", "PPL_blank", "QC_pool_2")]
+    assert roles(names) == ["sample", "sample", "blank", "pool"]
+
+
+def test_a_name_tells_a_pool_from_other_control_material():
+    assert roles(["QCpool_1", "QC2"], role=["standard"] * 2) == ["pool", "standard"]
