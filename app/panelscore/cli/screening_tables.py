@@ -1,6 +1,6 @@
 """A screening study or validation, in the terminal."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from panelscore.cli.tables import number, p_value, say, table, with_interval
@@ -37,15 +37,7 @@ def show_study(study: Study) -> None:
         from panelscore.cli.selection_tables import show_selection
 
         show_selection(study)
-    table(
-        "What each member leans on",
-        ["Member", "Relevant", "Foremost"],
-        [
-            [member["name"], len(member["relevant"]), next(iter(member["relevant"]), "")]
-            for member in study.details.get("members", ())
-        ],
-    )
-    _parts("Members, nested", study.members, "Ensemble")
+    _members(study)
     _parts("Each block alone, nested", study.blocks, "All blocks", study.performance)
     _parts("Pairs of outcomes, nested", study.outcome_pairs)
     for use, result in study.left_out.items():
@@ -76,6 +68,40 @@ def show_validation(validation: Validation) -> None:
     _side_by_side({"This cohort": validation.performance})
 
 
+def _members(study: Study) -> None:
+    described = study.details.get("members", ())
+    table(
+        "What each member leans on",
+        ["Member", "Vote weight", "Relevant", "Foremost"],
+        [
+            [one["name"], number(one["accuracy"], 2), len(relevant), next(iter(relevant), "")]
+            for one in described
+            for relevant in [one["relevant"]]
+        ],
+    )
+    shared = Counter(name for one in described for name in one["relevant"])
+    table("Relevant to most members", ["Analyte", "Members"], shared.most_common(MOST_ROWS))
+    _parts("Members, nested", study.members, "Ensemble", study.performance)
+    table(
+        "Members' calls, nested, with standard errors",
+        ["", "Accuracy", "PPV", "NPV", "LR+", "LR-"],
+        [
+            [
+                part.name,
+                *(
+                    _with_error(getattr(part.performance.calls, field))
+                    for field in list(_FIGURES.values())[2:]
+                ),
+            ]
+            for part in study.members
+        ],
+    )
+
+
+def _with_error(estimate: Estimate | None) -> str:
+    return f"{estimate.value:.2f} ±{estimate.standard_error:.2f}" if estimate else number(None)
+
+
 def _counts(figures: Performance) -> str:
     return (
         f"{figures.n} samples from {figures.subjects} subjects: {figures.cases} cases and "
@@ -99,12 +125,9 @@ def _side_by_side(columns: Mapping[str, Performance]) -> None:
 def _parts(
     title: str, parts: Sequence[Part], whole: str = "", together: Performance | None = None
 ) -> None:
-    def shown(estimate: Estimate | None) -> str:
-        return f"{estimate.value:.2f} ±{estimate.standard_error:.2f}" if estimate else number(None)
-
     def row(name: str, figures: Performance, p: float | None) -> list[object]:
         area = with_interval(figures.auc, figures.auc_interval, 2)
-        rates = map(shown, (figures.calls.sensitivity, figures.calls.specificity))
+        rates = map(_with_error, (figures.calls.sensitivity, figures.calls.specificity))
         return [name, area, *rates, p_value(p) if compared else figures.n]
 
     compared = any(part.p is not None for part in parts)
@@ -148,6 +171,8 @@ def _exploration(found: Exploration) -> None:
             ["Components", *map(str, range(1, len(pls.q2) + 1))],
             [["R2", *map(number, pls.r2)], ["Q2", *map(number, pls.q2)]],
         )
+        foremost = [[name, number(vip, 2)] for name, vip in list(pls.vip.items())[:MOST_ROWS]]
+        table(f"Its largest VIPs, with {pls.components} components", ["Analyte", "VIP"], foremost)
 
 
 def _cohort_rows(found: Exploration) -> Iterable[list[object]]:

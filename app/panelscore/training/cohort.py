@@ -15,7 +15,7 @@ from panelscore.training import columns, guards
 from panelscore.training.curation import curate
 from panelscore.training.options import Options
 from panelscore.training.pools import by_pools
-from panelscore.training.rows import chosen_rows
+from panelscore.training.rows import chosen_rows, require_no_missing_code
 from panelscore.training.specs import describe_analytes, matched
 
 Labels = NDArray[np.str_]
@@ -137,6 +137,8 @@ def take_in(panel: Panel, options: Options) -> Intake:
     if reference := options.preprocessing.reference:
         measured.add(index := columns.find(source, reference, "--reference"))
         usable.dropped.pop(source.names[index], None)
+    for index in (*measured, *clinical):
+        require_no_missing_code(source, index, options)
     analytes, kind_notes = describe_analytes(source, sorted(measured), clinical, options)
     if not analytes:
         raise BadInput("No column is left to learn from: all are text, ignored or otherwise used.")
@@ -158,6 +160,8 @@ def take_in(panel: Panel, options: Options) -> Intake:
         sites=places.get("site"),
     )
     notes = (*panel.notes, *controls_note, *outcome_note, *kind_notes)
+    if not options.subject and (subject := columns.subject_column(source, options)):
+        notes += (f"Rows with the same '{subject}' are taken as one subject's.",)
     return Intake(cohort, source, usable.dropped | failing, notes)
 
 

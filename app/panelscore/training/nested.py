@@ -9,7 +9,7 @@ import numpy as np
 from panelscore.basics import Bools, Floats, Ints
 from panelscore.statistics import roc
 from panelscore.training.cohort import Cohort
-from panelscore.training.folds import Fold, derive_seed, fold_numbers, subject_folds
+from panelscore.training.folds import Fold, fold_numbers, subject_folds
 from panelscore.training.options import Options
 from panelscore.training.progress import Progress, quietly, run_tasks
 from panelscore.training.recipe import Fit
@@ -66,10 +66,9 @@ def evaluate(
 def run_trials(
     cohort: Cohort, options: Options, folds: Sequence[Fold], progress: Progress, stage: str
 ) -> list[Trial]:
-    tasks = [
-        partial(run_trial, cohort, options, fold, derive_seed(options.seed, number))
-        for number, fold in enumerate(folds)
-    ]
+    # With the one seed, the final fit's inner folds are the outer ones, and so its apparent
+    # figures differ from the nested ones only by what it chose on them.
+    tasks = [partial(run_trial, cohort, options, fold, options.seed) for fold in folds]
     return run_tasks(stage, tasks, progress)
 
 

@@ -14,17 +14,21 @@ class FourierPairs(TransformerMixin, BaseEstimator):
     """Random features whose dot products approximate an RBF kernel (Rahimi and Recht 2007).
 
     An exact RBF SVM keeps its support vectors, which are patients' profiles. This keeps none.
+    The frequencies come in orthogonal blocks (Yu et al. 2016), so fewer of them will do.
     """
 
-    def __init__(self, width: float = 0.25, pairs: int = 512, random_state: int = 0) -> None:
+    def __init__(self, width: float = 0.25, pairs: int = 256, random_state: int = 0) -> None:
         self.width = width  # gamma times the number of features
         self.pairs = pairs
         self.random_state = random_state
 
     def fit(self, X: Floats, y: object = None) -> "FourierPairs":
-        scale = np.sqrt(2 * self.width / X.shape[1])
-        random = np.random.default_rng(self.random_state)
-        self.frequencies_ = random.normal(0, scale, (X.shape[1], self.pairs))
+        random, size = np.random.default_rng(self.random_state), X.shape[1]
+        each = min(size, self.pairs)
+        blocks = np.linalg.qr(random.normal(size=(-(-self.pairs // each), size, each)))[0]
+        # Each direction gets the length of a Gaussian vector. Its sign does not matter to a pair.
+        lengths = np.sqrt(random.chisquare(size, self.pairs) * 2 * self.width / size)
+        self.frequencies_ = np.hstack(list(blocks))[:, : self.pairs] * lengths
         return self
 
     def transform(self, X: Floats) -> Floats:

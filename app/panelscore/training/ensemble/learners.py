@@ -22,7 +22,7 @@ from panelscore.training.ensemble import export
 
 Parameters = Mapping[str, Any]
 
-# No leaf is smaller than this, so none describes one subject.
+# Each leaf is an average of at least this many rows.
 SMALLEST_LEAF = 4
 
 
@@ -112,7 +112,6 @@ FOREST = Learner(
 BOOSTING = Learner(
     "Gradient-boosted trees",
     lambda seed, **tuned: GradientBoostingClassifier(
-        n_estimators=80,
         init="zero",
         subsample=0.7,
         max_features="sqrt",
@@ -120,13 +119,15 @@ BOOSTING = Learner(
         random_state=seed,
         **tuned,
     ),
-    over("max_depth", 1, 3),
+    [{"max_depth": depth, "n_estimators": 80} for depth in (1, 3)],
     export.boosting,
     weigh_rows=True,
 )
 RBF_SVM = Learner(
     "RBF SVM",
-    lambda seed, C: make_pipeline(export.FourierPairs(random_state=seed), _margin_machine(seed, C)),
+    lambda seed, C, width=0.25: make_pipeline(
+        export.FourierPairs(width, random_state=seed), _margin_machine(seed, C)
+    ),
     over("C", 0.3, 1.0, 3.0),
     export.fourier,
     "margin",

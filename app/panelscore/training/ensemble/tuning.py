@@ -30,7 +30,8 @@ class Candidate:
     """One setting of a learner, tried on the inner folds."""
 
     parameters: Parameters
-    probabilities: Floats  # out of fold
+    outputs: Floats  # out of fold: log odds, unless the learner gives only probabilities
+    probabilities: Floats
     line: Line  # from its output to log odds
     loss: float
 
@@ -48,12 +49,12 @@ def try_out(learner: Learner, parameters: Parameters, task: Task) -> Candidate:
         model = learner.fit(task.features[train], task.is_case[train], parameters, task.seed)
         outputs[test] = learner.freeze(model).evaluate(task.features[test])
     line = calibrate(task.is_case, outputs) if learner.output == "margin" else _UNCHANGED
-    if learner.output != "probability":
-        outputs = expit(line.slope * outputs + line.intercept)
+    outputs = line.slope * outputs + line.intercept
+    probabilities = outputs if learner.output == "probability" else expit(outputs)
     # The Brier score, each class counting half: steadier than accuracy on a few dozen cases.
-    errors = (outputs - task.is_case) ** 2
+    errors = (probabilities - task.is_case) ** 2
     loss = (errors[task.is_case].mean() + errors[~task.is_case].mean()) / 2
-    return Candidate(parameters, outputs, line, float(loss))
+    return Candidate(parameters, outputs, probabilities, line, float(loss))
 
 
 def best_setting(learner: Learner, task: Task) -> Candidate:

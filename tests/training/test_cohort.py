@@ -1,0 +1,146 @@
+import numpy as np
+import pytest
+
+from panelscore.errors import BadInput
+from panelscore.panels.readers import read_files
+from panelscore.training.cohort import read_cohort, take_in
+from panelscore.training.guards import Suspects
+from tests.support.cohorts import as_csv, as_panel, options_for, simulate
+from tests.support.machine import shared_data
+
+ROWS = np.arange(60)
+LEAKS = {
+    "run": ROWS + 1001,
+    "sick": (ROWS % 2 == 0) * 7.5,
+    "ward": np.where(ROWS % 2, "outpatients", "oncology"),
+    "Age (years)": ROWS % 31 + 40.5,
+    "Sex": ["F", "F", "M"] * 20,
+    "freezer": ROWS % 3,
+    "OS_months": ROWS * 1.37,
+}
+
+
+def test_every_leak_is_named_at_once():
+    with pytest.raises(Suspects) as refusal:
+        take_in(as_panel(simulate(**LEAKS)), options_for())
+    assert set(refusal.value.reasons) == set(LEAKS)
+    assert "--ignore 'run,sick,ward,Age (years),Sex,freezer,OS_months'" in refusal.value.message
+
+
+def test_a_declared_column_is_no_leak_and_other_text_is_dropped():
+    panel = as_panel(simulate(run=LEAKS["run"], Sex=LEAKS["Sex"], nurse=["A", "B", "C"] * 20))
+    intake = take_in(panel, options_for(keep=["run"], clinical=["sex"], ignore=["sample_id"]))
+    assert {"run", "Sex"} < set(intake.cohort.names)
+    assert intake.dropped == {"nurse": "text"}
+
+
+def test_the_outcome_cannot_return_as_a_clinical_answer():
+    with pytest.raises(BadInput, match="'ward' is the outcome recoded"):
+        take_in(as_panel(simulate(ward=LEAKS["ward"])), options_for(clinical=["ward"]))
+
+
+def test_a_real_cohorts_traps_are_caught_and_none_of_its_analytes():
+    panel = read_files([("crc.csv", shared_data("cohorts/crc_serum.csv").read_bytes())])
+    options = options_for(outcome="Groups", positive=["C"], negative=["P", "H"])
+    with pytest.raises(Suspects, match="--ignore Age,Gender,") as refusal:
+        take_in(panel, options)
+    cohort = read_cohort(panel, options.updated({"ignore": list(refusal.value.reasons)}))
+    assert (len(cohort.analytes), len(set(cohort.subjects))) == (113, 224)
+
+
+def test_subjects_are_counted_and_not_rows():
+    columns = simulate(patient=[f"P{row % 18}" for row in ROWS])
+    with pytest.raises(BadInput, match="Only 9 subjects are cases"):
+        take_in(as_panel(columns), options_for(subject="patient"))
+
+
+def test_controls_and_other_outcomes_are_counted_and_left_out():
+    columns = simulate(role=["pool", "blank"] + ["sample"] * 58)
+    columns["group"][2:5] = "polyp"
+    intake = take_in(as_panel(columns), options_for())
+    assert intake.cohort.panel.sample_ids[0] == "S005"
+    assert "1 'pool', 1 'blank'" in intake.notes[-2]
+    assert "3 'polyp'" in intake.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"outcome": "grup"}, "no column 'grup'. Did you mean 'group'"),
+        ({"positive": ["cancer"]}, "No sample has the outcome 'cancer'.*30 'case'"),
+        ({"negative": ["CASE"]}, "stands twice"),
+        ({"negative": []}, "Say which outcomes"),
+        ({"ignore": ["m99"]}, "--ignore: there is no column 'm99'"),
+        ({"analytes": {"m00": {"colour": "red"}}}, "analytes.m00.colour"),
+    ],
+)
+def test_a_slip_in_the_options_is_named(changes, message):
+    with pytest.raises(BadInput, match=message):
+        take_in(as_panel(simulate()), options_for(**changes))
+
+
+def test_a_code_for_missing_is_not_taken_for_a_measurement():
+    columns = simulate()
+    columns["m01"][:3] = -1
+    with pytest.raises(BadInput, match="--missing=-1"):
+        take_in(as_panel(columns), options_for())
+    assert np.isnan(read_cohort(as_panel(columns), options_for(missing=["-1"])).panel.values[0, 1])
+
+
+def test_an_unreadable_cell_is_named():
+    columns = simulate()
+    columns["m01"] = ["12o5", *columns["m01"][1:]]
+    with pytest.raises(BadInput, match="'12o5' in 'm01' of sample 'S000'"):
+        take_in(as_panel(columns), options_for())
+
+
+@pytest.mark.parametrize(
+    ("entries", "codes"),
+    [
+        (["Yes", "no", "N"], {"N": 0, "Yes": 1}),
+        (
+            ["Current", "Never", "Ex-smoker", "unknown", "never"],
+            {"Never": 0, "Ex-smoker": 0.5, "Current": 1},
+        ),
+        (["M", "F", "F"], {"F": 0, "M": 1}),
+        ([1, 2, 2], {"1": 1, "2": 2}),
+    ],
+)
+def test_answers_get_the_codes_that_they_imply(entries, codes):
+    columns = simulate(answer=(entries * 20)[:60])
+    answers = read_cohort(as_panel(columns), options_for(clinical=["answer"])).analytes[0].answers
+    assert {answer.label: answer.code for answer in answers} == codes
+
+
+def test_answers_with_no_order_must_be_declared():
+    with pytest.raises(BadInput, match="--answers diet=fish:0,meat:1,plants:2"):
+        take_in(
+            as_panel(simulate(diet=["meat", "fish", "plants"] * 20)), options_for(clinical=["diet"])
+        )
+
+
+@pytest.mark.parametrize(
+    ("change", "kind"),
+    [
+        (np.log, "transformed"),
+        (lambda values: np.log(values / 1000), "transformed"),
+        (abs, "abundance"),
+    ],
+)
+def test_transformed_values_are_recognised_and_the_user_is_told(change, kind):
+    columns = simulate(analytes=12)
+    columns |= {name: change(values) for name, values in columns.items() if name[0] == "m"}
+    intake = take_in(as_panel(columns), options_for())
+    assert {analyte.kind for analyte in intake.cohort.analytes} == {kind}
+    assert any("not logged" in note for note in intake.notes) == (kind == "transformed")
+
+
+def test_blocks_join_by_id_and_the_rest_are_listed():
+    columns = simulate()
+    first = {name: columns[name] for name in ("sample_id", "group", "m00", "m01")}
+    second = {name: columns[name][:0:-1] for name in ("sample_id", "m02", "m03")}
+    panel = read_files([("nmr.csv", as_csv(first)), ("ms.csv", as_csv(second))])
+    intake = take_in(panel, options_for())
+    assert intake.cohort.blocks == {"ms": [2, 3], "nmr": [0, 1]}
+    np.testing.assert_allclose(intake.cohort.panel.values[:, 2], columns["m02"][1:])
+    assert any("'S000'" in note for note in intake.notes)

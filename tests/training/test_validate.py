@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from panelscore.errors import NeedsDecision
+from panelscore.scoring.score import score
+from panelscore.scoring.settings import LabSettings
+from panelscore.training.train import train
+from panelscore.training.validate import validate
+from tests.support.cohorts import as_panel, options_for, simulate
+
+OPTIONS = options_for("plsda", settings={"elimination": "none"})
+
+
+@pytest.fixture(scope="module")
+def model():
+    return train(as_panel(simulate(150)), OPTIONS)[0]
+
+
+def test_the_figures_are_those_of_ordinary_scoring(model):
+    panel = as_panel(simulate(400, seed=1))
+    found, results = validate(panel, model, OPTIONS), score(panel, model)
+    assert found.performance.auc == pytest.approx(roc_auc_score([1, 0] * 200, results.scores))
+    assert found.performance.sensitivity == results.calls[::2].count("positive") / 200
+    assert found.reliability.slope == pytest.approx(1, abs=0.4)
+    assert not found.warnings
+
+
+def test_unscored_samples_are_counted_and_controls_are_not(model):
+    columns = simulate(seed=1, role=["sample"] * 59 + ["blank"])
+    columns["m00"] = [-5, *columns["m00"][1:]]
+    found = validate(as_panel(columns), model, OPTIONS)
+    assert (found.performance.n, found.unscored.n, found.unscored.cases) == (58, 1, 1)
+    assert found.unscored.reasons == {"impossible_value": 1}
+
+
+def test_a_wrong_unit_is_refused_as_in_scoring(model):
+    columns = simulate(seed=1)
+    with pytest.raises(NeedsDecision, match="m03"):
+        validate(as_panel(columns | {"m03": columns["m03"] * 1000}), model, OPTIONS)
+
+
+def test_cases_alone_give_a_sensitivity_and_no_auc(model):
+    cases = as_panel(simulate(seed=1)).take(np.arange(0, 60, 2).tolist())
+    found = validate(cases, model, OPTIONS, LabSettings(threshold=-99)).performance
+    assert (found.sensitivity, found.specificity, found.auc) == (1, None, None)
+
+
+def test_the_training_cohort_is_recognised(model):
+    assert "trained on" in validate(as_panel(simulate(150)), model, OPTIONS).warnings[0]
