@@ -62,7 +62,8 @@ def samples_only(panel: Panel, choices: Choices) -> tuple[Panel, list[str]]:
     others = Counter(reason for reason in reasons if reason != Role.SAMPLE)
     if not others:
         return panel, []
-    return panel.take(rows), [f"Rows left out: {counted(others)}."]
+    names = [name for name, why in zip(panel.sample_ids, reasons, strict=True) if why in others]
+    return panel.take(rows), [f"Rows left out: {counted(others)} ({listed(names)})."]
 
 
 def subjects_of(panel: Panel, options: Options) -> Ints:
