@@ -36,7 +36,7 @@ class Load:
 
     def __init__(self, server, key):
         self._port, self._key = server.port, key
-        header, *rows = csv.reader(run("example", MODEL, "-n", 8).stdout.splitlines())
+        header, _units, *rows = csv.reader(run("example", MODEL, "-n", 8).stdout.splitlines())
         self._analytes, self._rows = header[1:], [row[1:] for row in rows]
         self._numbers = itertools.count()
         self.acknowledged = {}

@@ -62,7 +62,10 @@ def _answers(client):
         return client.get("/health")
 
 
-def test_two_workers_serve_https_behind_the_documented_proxy(through_proxy, add_user, new_key):
+@pytest.mark.parametrize("backend", ["postgresql"])
+def test_two_workers_serve_https_behind_the_documented_proxy(
+    server, through_proxy, add_user, new_key
+):
     add_user("admin")
     entered = sign_in(through_proxy, "admin")
     assert "Secure" in entered.headers["set-cookie"]
@@ -73,6 +76,8 @@ def test_two_workers_serve_https_behind_the_documented_proxy(through_proxy, add_
     through_proxy.headers["authorization"] = f"Bearer {new_key(Scope.SUBMIT, Scope.METRICS)}"
     assert [submit(through_proxy).status_code for _ in range(6)] == [201] * 6
     assert re.search(r'_count{.*/submissions",status="201"} 6', through_proxy.get("/metrics").text)
+    server.stop()
+    assert '"level":"error"' not in server.log
 
 
 def test_a_port_in_use_is_refused_in_plain_words(environment):

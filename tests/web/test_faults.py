@@ -1,15 +1,18 @@
 """Each fault gives a clear 503, stores nothing in part, and passes without a restart."""
 
+import errno
+import tempfile
 from contextlib import closing
 
 import pytest
 from sqlalchemy import func, select
 
+from panelscore.audit.actor import Scope
 from panelscore.audit.verify import verify
 from panelscore.submissions.tables import submissions
 from panelscore.web.features import gathered
 from tests.support.databases import Postgres, on_both_databases
-from tests.web.samples import read_back, submit
+from tests.web.samples import example_file, read_back, submit
 
 
 def assert_unavailable(answer, cause):
@@ -38,6 +41,16 @@ def test_a_full_disk(database, assembled_app, lims):
     allow_pages(10**9)
     assert submit(lims).status_code == 201
     assert_whole(database, len(stored) + 1)
+
+
+def test_no_room_for_an_uploads_temporary_file(with_key, monkeypatch):
+    def write(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    client, files = with_key(Scope.SUBMIT, Scope.MODELS), {"file": example_file()}
+    monkeypatch.setattr(tempfile.SpooledTemporaryFile, "write", write)
+    assert_unavailable(submit(client), "disk is full")
+    assert_unavailable(client.post("/api/v1/models", files=files), "disk is full")
 
 
 class TestWithLittlePatience:

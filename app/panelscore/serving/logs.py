@@ -24,12 +24,12 @@ def fault_fields(error: BaseException) -> dict[str, object]:
 
 
 class Handler(logging.Handler):
-    """Gives the web server's own messages the same form. Others' may quote data, so lose theirs."""
+    """Gives `logging` the same form. Other libraries' messages may quote data, so are left out."""
 
     def emit(self, record: logging.LogRecord) -> None:
         error = record.exc_info[1] if record.exc_info else None
         fields = fault_fields(error) if error else {}
-        if record.name.startswith("uvicorn"):
+        if record.name.startswith(("panelscore", "uvicorn")):
             fields["message"] = record.getMessage()
         log(record.name, record.levelname.lower(), at=f"{record.module}:{record.lineno}", **fields)
 

@@ -1,5 +1,6 @@
 """The one handler: any error becomes a page for a browser, or problem+json for a program."""
 
+import errno
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -48,6 +49,10 @@ def status_of(refusal: errors.Refusal) -> int:
     return next(_STATUSES[kind] for kind in type(refusal).__mro__ if kind in _STATUSES)
 
 
+def is_disk_full(error: BaseException | None) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
 def wants_page(request: Request) -> bool:
     has_key = request.headers.get("authorization", "").lower().startswith("bearer")
     if has_key or request.scope["path"].startswith("/api/"):
@@ -79,6 +84,9 @@ def _present(request: Request, problem: Problem) -> Response:
 
 
 def _describe(error: Exception) -> Problem:
+    # Uploads wait in temporary files, and FastAPI wraps what goes wrong while it writes them.
+    if is_disk_full(error) or is_disk_full(error.__cause__):
+        error = errors.Unavailable("The server's disk is full. Free some space, then try again.")
     if isinstance(error, RequestValidationError):
         error = errors.BadInput(" ".join(_field_fault(fault) for fault in error.errors()[:10]))
     if isinstance(error, errors.Refusal):

@@ -1,6 +1,5 @@
 """The outermost layer: every answer gets its headers, and every request is counted and logged."""
 
-import errno
 from time import perf_counter
 
 from fastapi import Request
@@ -9,9 +8,9 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from panelscore.accounts.gate import OPEN_CHECKS, OPEN_FOLDER
-from panelscore.errors import Refusal, Unavailable
+from panelscore.errors import Refusal
 from panelscore.serving.logs import fault_fields, log
-from panelscore.serving.problems import respond_to
+from panelscore.serving.problems import is_disk_full, respond_to
 from panelscore.web import metrics
 
 _POLICY = (
@@ -54,22 +53,16 @@ class Edge:
         except ClientDisconnect:
             status = 499
         except Exception as error:
-            refusal = _as_refusal(error)
-            if status or (refusal is None and scope["app"].debug):
+            is_fault = not (isinstance(error, Refusal | HTTPException) or is_disk_full(error))
+            if status or (is_fault and scope["app"].debug):
                 raise
-            if refusal is None:
+            if is_fault:
                 log("fault", "error", **fault_fields(error))
-            response = await respond_to(Request(scope), refusal or error)
+            response = await respond_to(Request(scope), error)
             await response(scope, receive, send_with_headers)
         if not is_static and (status != 200 or scope["path"] not in OPEN_CHECKS):
             _note(scope, status, perf_counter() - started)
         return None
-
-
-def _as_refusal(error: Exception) -> Exception | None:
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return Unavailable("The server's disk is full. Free some space, then try again.")
-    return error if isinstance(error, Refusal | HTTPException) else None
 
 
 def _note(scope: Scope, status: int, seconds: float) -> None:
