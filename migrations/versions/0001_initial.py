@@ -55,6 +55,35 @@ def upgrade():
         sa.PrimaryKeyConstraint("number", name=op.f("pk_audit_head")),
     )
     op.create_table(
+        "confirmed_outcomes",
+        sa.Column(
+            "result_id",
+            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+            autoincrement=False,
+            nullable=False,
+        ),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("is_case", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("result_id", name=op.f("pk_confirmed_outcomes")),
+    )
+    with op.batch_alter_table("confirmed_outcomes", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_confirmed_outcomes_model_result_id"),
+            ["model", "result_id"],
+            unique=False,
+        )
+
+    op.create_table(
+        "control_baselines",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("control", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("analytes", sa.JSON(none_as_null=True), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_control_baselines")),
+        sa.UniqueConstraint("model", "control", name=op.f("uq_control_baselines_model_control")),
+    )
+    op.create_table(
         "generation",
         sa.Column(
             "number",
@@ -484,9 +513,20 @@ def upgrade():
         sa.Column("record", sa.Text(), nullable=False),
         sa.Column("controls", sa.LargeBinary(), nullable=False),
         sa.Column("seals", sa.LargeBinary(), nullable=False),
-        sa.Column("panel", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(
             ["submission_id"], ["submissions.id"], name=op.f("fk_submission_inputs_submission_id")
         ),
         sa.PrimaryKeyConstraint("submission_id", name=op.f("pk_submission_inputs")),
+    )
+    op.create_table(
+        "submission_panels",
+        sa.Column(
+            "submission_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
+        ),
+        sa.Column("first_row", sa.Integer(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["submission_id"], ["submissions.id"], name=op.f("fk_submission_panels_submission_id")
+        ),
+        sa.PrimaryKeyConstraint("submission_id", "first_row", name=op.f("pk_submission_panels")),
     )
