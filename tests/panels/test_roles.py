@@ -1,7 +1,11 @@
+from dataclasses import replace
+
 import pytest
 
 from panelscore.panels.choices import Choices
+from panelscore.panels.readers import read_files
 from panelscore.panels.roles import roles_of
+from tests.support.machine import shared_data
 from tests.support.models import make_panel
 
 
@@ -17,7 +21,10 @@ def roles(ids, choices=None, **details):
         ("pool", "QC_pool_3;QC1;QC01;QCpool_001.wiff;QC_I;Pooled QC;SQC-2;batch2_QC_4"),
         ("standard", "Cal4;CalA;Quant 500_Cal4;STD_3;QC_High_1;NIST plasma;LQC"),
         ("sample", "Blankenship;Poole;Calvin;John Blank;Blank, Mary;CAL-2023-0012;CAL001;QC10442"),
-        ("sample", "P001_QC;STD_0042;Control_1;Healthy control;S1;007;Stan;Liverpool 3;A_pool"),
+        (
+            "sample",
+            "QCS001;P001_QC;STD_0042;Control_1;Healthy control;S1;007;Stan;Liverpool 3;A_pool",
+        ),
     ],
 )
 def test_conventional_names(role, names):
@@ -53,3 +60,14 @@ def test_words_that_every_name_shares_do_not_hide_a_blank_or_a_pool():
 
 def test_a_name_tells_a_pool_from_other_control_material():
     assert roles(["QCpool_1", "QC2"], role=["standard"] * 2) == ["pool", "standard"]
+
+
+def test_in_a_column_of_patients_only_an_unmistakable_name_is_a_control():
+    panel = make_panel([[1.0]] * 2, ["A"], ["QC001", "Blank"])
+    assert roles_of(replace(panel, id_column="Patient ID")) == ["sample", "blank"]
+
+
+@pytest.mark.parametrize("cohort", ["kidney_nmr_ms", "ovarian_lipids", "crc_serum"])
+def test_no_patient_of_a_real_cohort_is_taken_for_a_control(cohort):
+    panel = read_files([("cohort.csv", shared_data(f"cohorts/{cohort}.csv").read_bytes())])
+    assert set(roles_of(replace(panel, id_column="sample_id", details={}))) == {"sample"}

@@ -11,6 +11,7 @@ from panelscore.errors import BadInput, listed
 from panelscore.panels.conversion import stated_unit
 from panelscore.panels.names import fold
 from panelscore.panels.panel import Column, Mark, Panel
+from panelscore.panels.roles import controls_of
 from panelscore.panels.stacking import belong_together, stack
 
 _ABSENT_FROM = "absent_from"  # a detail: the blocks that lack the sample, one a line
@@ -51,11 +52,11 @@ def _side_by_side(blocks: dict[str, Panel]) -> Panel:
     parts = {name: _spread(block, name, rows[name]) for name, block in blocks.items()}
     absent = {name: [at for at, row in enumerate(rows[name]) if row < 0] for name in blocks}
     notes = [note for block in blocks.values() for note in block.notes]
-    notes += [
-        f"Not in '{name}', so not joined: {listed((sample_ids[at] for at in places), 200)}."
-        for name, places in absent.items()
-        if places
-    ]
+    # Nobody expects a blank to have an outcome.
+    controls = {block.sample_ids[row] for block in blocks.values() for row in controls_of(block)}
+    for name, places in absent.items():
+        if ids := [sample_ids[at] for at in places if sample_ids[at] not in controls]:
+            notes.append(f"Not in '{name}', so not joined: {listed(ids, 200)}.")
     details = _merge_details(sample_ids, list(parts.values()))
     if any(absent.values()):
         details[_ABSENT_FROM] = [

@@ -198,6 +198,9 @@ def _suggest(analyte: Analyte, spare: Sequence[Column]) -> tuple[str, ...]:
     stem = analyte.name.partition(" (")[0]
     stems = [column.name[:200].partition(" (")[0] for column in spare]
     alike = process.extract(
-        stem, stems, scorer=fuzz.WRatio, processor=utils.default_process, limit=3, score_cutoff=75
+        stem, stems, scorer=fuzz.token_set_ratio, processor=utils.default_process, score_cutoff=70
     )
-    return tuple(dict.fromkeys(same_mass + [spare[at].name for _, _, at in alike]))[:3]
+    whole = stem.lower()
+    shortened = [at for at, s in enumerate(stems) if len(s) > 2 and whole.startswith(s.lower())]
+    names = [spare[at].name for at in [at for _, _, at in alike] + shortened]
+    return tuple(dict.fromkeys(same_mass + names))[:3]

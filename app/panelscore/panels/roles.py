@@ -33,6 +33,7 @@ _HINTS = ("blank", "blk", "qc", "pool", "cal", "std", "standard", "nist", "sst",
 _TOKEN = re.compile(r"[A-Z]?QC|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]")
 _EXTENSION = re.compile(r"\.(d|raw|wiff2?|mzx?ml|lcd|qgd|cdf|cnx)$", re.IGNORECASE)
 _SERIAL = re.compile(r"[a-z]|[ivx]+|\d{1,3}|20\d\d[01]\d[0-3]\d")
+_NAMES_PEOPLE = re.compile(r"patient|subject|participant|donor", re.IGNORECASE)
 _LONGEST = 100
 _MOST_WITH_ONE_PREFIX = 20
 _FEWEST_FOR_SHARED_WORDS = 4
@@ -82,9 +83,12 @@ def _by_name(panel: Panel) -> dict[int, Role]:
     for row, name in enumerate(panel.sample_ids):
         if not has_hint(name):
             continue
-        # Inside a longer name, QC or CAL may be a site. These two words are not.
+        # In a longer name or a column of patients, QC or CAL may be a site. Not so these two.
         own = name[start : len(name) - end]
-        role = role_named(own if re.search("(?i)blank|pool", own) else name) or role_named(name)
+        if re.search("(?i)blank|pool", own):
+            role = role_named(own) or role_named(name)
+        else:
+            role = None if _NAMES_PEOPLE.match(panel.id_column) else role_named(name)
         if role and not _has_patient(panel, row):
             found[row] = role
     # A file that is mostly QC001, QC002 and so on comes from Quebec.
@@ -128,7 +132,8 @@ def role_named(name: str) -> Role | None:
             continue
         if role is Role.BLANK and spelt[at].isupper() and len(token) <= 3 and " " not in name:
             continue  # a solvent or a sorbent, as in ACN_blank
-        if not _SERIAL.fullmatch(token) or (at < places[0] and token.isalpha()):
+        # A letter numbers a control only at the very end: CalA is one, but QCS001 is a patient.
+        if not _SERIAL.fullmatch(token) or (token.isalpha() and at < len(tokens) - 1):
             return None
         if tokens[at - 1] in ("cal", "std") and at and re.fullmatch(r"\d{3}", token):
             return None  # no curve has so many levels

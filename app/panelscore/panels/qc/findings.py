@@ -10,7 +10,7 @@ from panelscore.errors import listed
 from panelscore.panels.qc.limits import Rule
 from panelscore.panels.qc.report import Chart, Finding, Point
 
-_MOST_POINTS = 30
+_MOST_POINTS = 120
 
 
 class Measure(NamedTuple):
@@ -47,7 +47,7 @@ class Measure(NamedTuple):
         return Chart(
             title=self.title,
             axis=self.axis,
-            across=across,
+            across=across if len(points) < _MOST_POINTS else f"{across} (the worst {len(points)})",
             is_share=self.is_share,
             limit=self.limit,
             points=tuple(points),

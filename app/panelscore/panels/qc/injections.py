@@ -28,17 +28,20 @@ def check_blanks(batch: Batch, limits: QcLimits) -> list[Finding]:
     return about_analytes("blank", what, times_blank(batch, limits))
 
 
+def target_name(sample_id: str, limits: QcLimits) -> str | None:
+    """Which of the lab's targets a control belongs to. Cal1 starts Cal1_b, but not Cal10."""
+    name = fold(sample_id)
+    starts = [key for key in limits.targets if name.startswith(fold(key))]
+    return max((key for key in starts if not _runs_on(name, len(fold(key)))), key=len, default=None)
+
+
 def check_standards(batch: Batch, limits: QcLimits) -> list[Finding]:
     """Each control for which the lab has set targets, against them."""
     run, findings = batch.run, []
-    targets = {fold(name): values for name, values in limits.targets.items()}
-    for row in np.concatenate([batch.having(Role.STANDARD), batch.pools]) if targets else ():
-        name = fold(run.panel.sample_ids[row])
-        # Cal1 is the start of Cal1_b, but not of Cal10.
-        starts = [key for key in targets if name.startswith(key) and not _runs_on(name, len(key))]
-        if not starts:
+    for row in np.concatenate([batch.having(Role.STANDARD), batch.pools]):
+        if (name := target_name(run.panel.sample_ids[row], limits)) is None:
             continue
-        wanted = {fold(key): value for key, value in targets[max(starts, key=len)].items()}
+        wanted = {fold(analyte): value for analyte, value in limits.targets[name].items()}
         expected = np.array([wanted.get(fold(analyte), np.nan) for analyte in run.names])
         found = np.nan_to_num(run.ratios(np.array([row]))[0])
         label, distances = run.labels[row], np.abs(divide(found, expected) - 1)

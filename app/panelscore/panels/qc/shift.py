@@ -42,11 +42,12 @@ def check_shift(batch: Batch, usual: Usual, limits: QcLimits) -> list[Finding]:
     if count <= _MOST_SHIFTED * len(run.columns) or count < min(2, len(run.columns)):
         return []
     change = divide(median(values), usual.median)
-    folds = np.where(is_shifted, np.fmax(change, divide(np.ones_like(change), change)), np.nan)
+    folds = np.fmax(change, divide(np.ones_like(change), change))
     axis = "Fold change from the usual median"
     measure = Measure("Medians", axis, run.names, folds, limits.shifted_medians, is_share=False)
+    typical = float(median(change[measure.is_beyond]))
     what = (
-        f"The medians of {count} of {len(run.columns)} analytes have shifted, typically to "
-        f"{float(median(change[is_shifted])):.2g} times the usual. Check dilution and calibration"
+        f"The medians of {len(measure.beyond)} of {len(run.columns)} analytes have shifted, "
+        f"typically to {typical:.2g} times the usual. The furthest"
     )
     return about_analytes("shifted_medians", what, measure)

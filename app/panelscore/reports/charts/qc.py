@@ -15,8 +15,7 @@ def qc_chart(chart: Chart) -> Markup:
         points = {at: p for at, p in enumerate(chart.points, 1) if p.is_beyond == is_beyond}
         names = [point.label for point in points.values()]
         label = f"Beyond the limit: {listed(names, 3)}" if is_beyond else "Within the limit"
-        if points:
-            marks.append(Points(list(points), [p.value for p in points.values()], label, names))
+        marks.append(Points(list(points), [p.value for p in points.values()], label, names))
     beyond = listed(point.label for point in chart.points if point.is_beyond) or "none"
     return plot(
         chart.title,
