@@ -1,13 +1,15 @@
-"""Gaul et al.'s (2015) optional cleaning of a run, by its blanks and pools. No outcome is used."""
+"""Gaul et al.'s (2015) optional cleaning of a run by its blanks and pools. No outcome steers it."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from panelscore.errors import BadInput
+from panelscore.errors import BadInput, listed
 from panelscore.panels.panel import Panel, Role
 from panelscore.panels.qc import cleaning
+from panelscore.panels.qc.repeats import repeats_among
 from panelscore.panels.qc.run import Run, run_of
+from panelscore.training.columns import cells, label_key
 from panelscore.training.options import Options
 
 
@@ -24,6 +26,7 @@ def curate(panel: Panel, options: Options) -> tuple[Panel, dict[str, str]]:
         _require(run, Role.BLANK, "--drop-near-blank")
         dropped |= dict.fromkeys(cleaning.near_blank(run), "too near the blank")
     if asked.average_repeats:
+        _require_one_outcome(run, options)
         averaged = cleaning.average_repeats(run)
         note = f"{len(panel) - len(averaged)} repeat injections were averaged into their samples."
         panel = replace(averaged, notes=(*panel.notes, note))
@@ -37,3 +40,15 @@ def curate(panel: Panel, options: Options) -> tuple[Panel, dict[str, str]]:
 def _require(run: Run, role: Role, option: str) -> None:
     if not len(run.having(role, np.arange(len(run.panel)))):
         raise BadInput(f"{option} needs injections with the role '{role}', and there are none.")
+
+
+def _require_one_outcome(run: Run, options: Options) -> None:
+    """Injections that look like repeats but differ in outcome are not one specimen."""
+    if not options.outcome:
+        return
+    panel, outcomes = run.panel, cells(run.panel, options.outcome, "--outcome")
+    groups = repeats_among(panel, run.having(Role.SAMPLE, np.arange(len(panel))))
+    mixed = [rows for rows in groups if len({label_key(outcomes[row]) for row in rows} - {""}) > 1]
+    if mixed:
+        names = listed(panel.sample_ids[rows[0]] for rows in mixed)
+        raise BadInput(f"--average-repeats: the injections of {names} have different outcomes.")
