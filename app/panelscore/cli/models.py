@@ -1,3 +1,151 @@
+"""Manage the lab's models. These work before the first start, and while the server runs."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
 
+from panelscore.audit.actor import command_line
+from panelscore.cli import monitoring
+from panelscore.cli.options import Json, Map, Units, pairs
+from panelscore.cli.output import print_json, warn
+from panelscore.cli.registry import Name, Reason, Version, open_registry
+
 commands = typer.Typer()
+model_commands = typer.Typer(help="Add, swap, set up and monitor models.", no_args_is_help=True)
+model_commands.add_typer(monitoring.commands)
+commands.add_typer(model_commands, name="models")
+
+AnyVersion = Annotated[str | None, typer.Option(metavar="V", help="Not the active one.")]
+Confirm = Annotated[bool, typer.Option("--confirm", help="Even if it refuses recent submissions.")]
+
+
+@model_commands.command("list")
+def list_models(as_json: Json = False) -> None:
+    """List every version of every model."""
+    from panelscore.panels.writing import to_csv
+    from panelscore.registry.cards import listing
+
+    with open_registry().read() as connection:
+        found = listing(connection)
+    if as_json:
+        print_json(found.model_dump(mode="json"))
+        return
+    rows = [(m.name, v.version, v.state, v.sha256) for m in found.models for v in m.versions]
+    print(to_csv([("name", "version", "state", "sha256"), *rows]), end="")
+
+
+@model_commands.command()
+def show(
+    name: Name,
+    version: AnyVersion = None,
+    threshold: Annotated[float | None, typer.Option(help="Try this one.")] = None,
+    prevalence: Annotated[float | None, typer.Option(help="Try this one, such as 0.01.")] = None,
+) -> None:
+    """Print a model's card as JSON, with its predictive values under `operating_point`."""
+    from panelscore.registry.cards import model_card
+    from panelscore.registry.current import any_version
+    from panelscore.scoring.settings import LabSettings
+    from panelscore.validation import checked
+
+    checked(LabSettings, {"threshold": threshold, "prevalence": prevalence})
+    with open_registry().read() as connection:
+        card = model_card(connection, any_version(connection, name, version), threshold, prevalence)
+    print_json(card.model_dump(mode="json"))
+
+
+@model_commands.command()
+def add(
+    bundle: Annotated[Path, typer.Argument(help="A bundle's folder or zip, or a formula's TOML.")],
+    reason: Reason = "",
+) -> None:
+    """Check a bundle and store it. It scores nothing until it is activated."""
+    from panelscore.registry import lifecycle
+    from panelscore.registry.resolving import read_path
+
+    model = read_path(bundle)
+    name, version = model.manifest.name, model.manifest.version
+    with open_registry().write() as connection:
+        is_new = lifecycle.add(connection, command_line(), model, reason)
+    print(f"{name} {version} {'was added, and is inactive' if is_new else 'was already there'}.")
+    if is_new:
+        warn(f"To use it: panelscore models activate {name} {version} --reason TEXT")
+
+
+@model_commands.command()
+def activate(name: Name, version: Version, reason: Reason, confirm: Confirm = False) -> None:
+    """Make a version score every submission from now on."""
+    _swap(name, version, reason, confirm)
+
+
+@model_commands.command()
+def rollback(name: Name, reason: Reason, confirm: Confirm = False) -> None:
+    """Return to the version that was active before."""
+    _swap(name, None, reason, confirm)
+
+
+@model_commands.command()
+def retire(name: Name, version: Version, reason: Reason) -> None:
+    """Stop a version from scoring. Retiring the active one takes the model out of service."""
+    from panelscore.registry import lifecycle
+
+    with open_registry().write() as connection:
+        lifecycle.retire(connection, command_line(), name, version, reason)
+    print(f"{name} {version} is retired.")
+
+
+@model_commands.command()
+def settings(
+    name: Name,
+    version: AnyVersion = None,
+    threshold: Annotated[float | None, typer.Option(help="Move the threshold.")] = None,
+    prevalence: Annotated[float | None, typer.Option(help="The lab's, such as 0.01.")] = None,
+    mapping: Map = None,
+    units: Units = None,
+    qc: Annotated[
+        list[str] | None,
+        typer.Option(metavar="RULE=LIMIT", help="A QC limit, or failing=RULES. Repeatable."),
+    ] = None,
+    reset: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SETTING", help="First clear threshold, prevalence, mapping, units or qc."
+        ),
+    ] = None,
+    reason: Reason = "",
+) -> None:
+    """Print the lab's settings for a model as JSON, after any changes."""
+    from panelscore.registry.current import any_version
+    from panelscore.registry.settings import change
+    from panelscore.scoring.settings import DEFAULT_SETTINGS
+
+    defaults = DEFAULT_SETTINGS.model_dump()
+    changes = {key: defaults.get(key) for key in reset or ()}
+    numbers = {"threshold": threshold, "prevalence": prevalence}
+    changes |= {key: number for key, number in numbers.items() if number is not None}
+    limits: dict[str, Any] = pairs(qc, "--qc")
+    if "failing" in limits:
+        limits["failing"] = limits["failing"].replace(",", " ").split()
+    added = {
+        "mapping": pairs(mapping, "--map"),
+        "units": pairs(units, "--units", "*"),
+        "qc": limits,
+    }
+    with open_registry().write() as connection:
+        deployed = any_version(connection, name, version)
+        saved = deployed.settings.model_dump() | changes
+        changes |= {key: saved[key] | entries for key, entries in added.items() if entries}
+        if changes:
+            deployed = change(connection, command_line(), name, version, changes, reason)
+    print_json(deployed.settings.model_dump(mode="json"))
+
+
+def _swap(name: str, version: str | None, reason: str, confirm: bool) -> None:
+    from panelscore.monitoring import activation
+
+    done = activation.activate(open_registry(), command_line(), name, version, reason, confirm)
+    last = done.local_validation
+    warn(f"Local validation: {last['summary']}." if last else "It has no local validation.")
+    if done.compared_samples:
+        warn(f"It changes {done.changed_calls:,} calls of the latest {done.compared_samples:,}.")
+    print(f"{name} {done.version} is active.")

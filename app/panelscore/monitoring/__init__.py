@@ -1,1 +1,1 @@
-"""How a model behaves in use."""
+"""Models against the lab's own samples: before a swap, and day by day."""

@@ -1,3 +1,5 @@
-from fastapi import APIRouter
+from panelscore.monitoring import api, outcomes, pages
+from panelscore.submissions import purge
 
-routers: list[APIRouter] = []
+routers = [api.router, pages.router]
+purge.erasers.append(outcomes.erase)

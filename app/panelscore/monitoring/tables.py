@@ -1,0 +1,24 @@
+from sqlalchemy import Boolean, Column, Index, Table, Text, UniqueConstraint
+
+from panelscore.store.schema import Id, Json, Timestamp, metadata
+
+# What a sample turned out to be. It names a result, so it holds no id that a purge must find.
+outcomes = Table(
+    "confirmed_outcomes",
+    metadata,
+    Column("result_id", Id, primary_key=True, autoincrement=False),
+    Column("model", Text, nullable=False),
+    Column("is_case", Boolean, nullable=False),
+    Index(None, "model", "result_id"),
+)
+
+baselines = Table(
+    "control_baselines",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("model", Text, nullable=False),
+    Column("control", Text, nullable=False),
+    Column("at", Timestamp, nullable=False),
+    Column("analytes", Json, nullable=False),  # name -> [mean, SD, unit]
+    UniqueConstraint("model", "control"),
+)

@@ -1,8 +1,8 @@
-"""Westgard's multirule (Clin Chem 1981;27:493) on one control's series of z-scores."""
+"""Westgard's multirule (Clin Chem 1981;27:493) on one control's z-scores."""
 
 import numpy as np
 
-from panelscore.basics import Bools, Floats
+from panelscore.basics import Bools, Floats, Ints
 
 WARNING = "1-2s"
 MEANINGS = {
@@ -15,20 +15,30 @@ MEANINGS = {
 }
 
 
-def broken_rules(z: Floats, runs: Floats) -> dict[str, Bools]:
-    """For each rule, the values that complete a breach. `runs` numbers each value's run."""
-    same_run_before = np.tril(runs[:, None] == runs[None, :], -1)
+def broken_rules(z: Floats, runs: Ints) -> dict[str, Bools]:
+    """For each rule, the values that complete a breach.
+
+    `z` is injections, oldest first, by analytes. `runs` numbers each injection's run.
+    """
+    before_in_run = np.tril(runs[:, None] == runs[None, :], -1).astype(float)
     high, low = z > 2, z < -2
     return {
         WARNING: high | low,
         "1-3s": np.abs(z) > 3,
         "2-2s": _in_a_row(z, 2, beyond=2),
-        "R-4s": (high & (same_run_before @ low)) | (low & (same_run_before @ high)),
+        "R-4s": (high & (before_in_run @ low > 0)) | (low & (before_in_run @ high > 0)),
         "4-1s": _in_a_row(z, 4, beyond=1),
         "10x": _in_a_row(z, 10, beyond=0),
     }
 
 
 def _in_a_row(z: Floats, count: int, beyond: float) -> Bools:
-    sides = np.sign(z) * (np.abs(z) > beyond)
-    return np.abs(np.convolve(sides, np.ones(count))[: len(z)]) == count
+    """A missing value neither lengthens a streak nor ends it."""
+    is_known = ~np.isnan(z)
+
+    def streaks(is_past: Bools) -> Bools:
+        seen = is_past.cumsum(axis=0)
+        at_last_break = np.maximum.accumulate(np.where(is_known & ~is_past, seen, 0), axis=0)
+        return is_past & (seen - at_last_break >= count)
+
+    return streaks(z > beyond) | streaks(z < -beyond)

@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Query, Response, UploadFile
-from pydantic import Field, FiniteFloat
+from pydantic import ConfigDict, Field, FiniteFloat
 
 from panelscore.accounts.access import allow
 from panelscore.audit.actor import Actor, Role, Scope
@@ -27,6 +27,8 @@ Version = Annotated[str | None, Query(description="The active one, if left out."
 
 
 class Reasoned(Record):
+    model_config = ConfigDict(defer_build=False)  # as FastAPI needs of a request's body
+
     reason: str = Field(description="Kept in the audit trail.")
 
 
@@ -42,8 +44,7 @@ class SettingsChange(Reasoned):
 
 @router.get("")
 def list_models(_: Reader, connection: Reading) -> cards.Models:
-    models = cards.every_model(connection)
-    return cards.Models(models=[cards.summary(connection, model) for model in models])
+    return cards.listing(connection)
 
 
 @router.post("", status_code=201, responses={200: {"model": cards.Summary}})

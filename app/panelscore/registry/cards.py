@@ -18,7 +18,7 @@ from panelscore.scoring.performance import Performance
 from panelscore.scoring.results import RESEARCH_USE_ONLY
 
 _UNSEEN_ERROR = (
-    "An error of about two-fold in every value passes the range checks and can change calls. "
+    "Doubling every value passes the range checks and can change calls. "
     "Only stated units, controls and monitoring catch it."
 )
 
@@ -62,6 +62,10 @@ class Models(Record):
 
 def every_model(connection: Connection) -> list[Deployed]:
     return [current.any_version(connection, name) for name in current.names(connection)]
+
+
+def listing(connection: Connection) -> Models:
+    return Models(models=[summary(connection, model) for model in every_model(connection)])
 
 
 def summary(connection: Connection, deployed: Deployed) -> Summary:
@@ -109,5 +113,8 @@ def model_card(
 
 
 def _limitations(manifest: Manifest) -> tuple[str, ...]:
+    """With the limit of the range checks, which every measured panel shares, unless it is there."""
+    stated = manifest.card.limitations
     is_measured = any(analyte.is_measured for analyte in manifest.analytes)
-    return manifest.card.limitations + (_UNSEEN_ERROR,) * is_measured
+    is_said = any("doubling" in limit.lower() for limit in stated)
+    return (*stated, _UNSEEN_ERROR) if is_measured and not is_said else stated

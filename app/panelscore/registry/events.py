@@ -15,9 +15,11 @@ ROLLED_BACK = EventType("model.rolled_back", "Model rolled back")
 RETIRED = EventType("model.retired", "Model version retired")
 SETTINGS_CHANGED = EventType("model.settings_changed", "Model settings changed")
 VALIDATED = EventType("model.validated", "Model validated locally")
+BASELINE_FIXED = EventType("model.baseline_fixed", "A control's mean and SD fixed")
+OUTCOMES_ADDED = EventType("model.outcomes_added", "Confirmed outcomes added")
 
 LONGEST_REASON = 1000
-_CHANGES = (ADDED, ACTIVATED, ROLLED_BACK, RETIRED, SETTINGS_CHANGED, VALIDATED)
+_CHANGES = (ADDED, ACTIVATED, ROLLED_BACK, RETIRED, SETTINGS_CHANGED, VALIDATED, BASELINE_FIXED)
 
 
 def target(name: str) -> str:
@@ -27,7 +29,7 @@ def target(name: str) -> str:
 def checked_reason(reason: str) -> str:
     reason = " ".join(reason.split())
     if not reason:
-        raise BadInput("Give a reason. It is kept in the audit trail.", code="reason_needed")
+        raise BadInput("Give a reason. It is kept on record.", code="reason_needed")
     if len(reason) > LONGEST_REASON:
         raise BadInput(f"The reason is over the limit of {LONGEST_REASON:,} characters.")
     return reason

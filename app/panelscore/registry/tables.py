@@ -7,6 +7,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    text,
 )
 
 from panelscore.store.schema import Id, Json, Timestamp, metadata
@@ -38,8 +39,8 @@ Index(
     "uq_model_versions_active",
     versions.c.name,
     unique=True,
-    sqlite_where=versions.c.active,
-    postgresql_where=versions.c.active,
+    sqlite_where=text("active"),
+    postgresql_where=text("active"),
 )
 
 # Append-only. A version's latest revision is the one in force.

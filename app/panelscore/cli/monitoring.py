@@ -1,0 +1,121 @@
+"""The `models` commands that look at the lab's stored samples."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from panelscore.audit.actor import command_line
+from panelscore.cli.options import Files, Id, Json, read_paths
+from panelscore.cli.output import print_json
+from panelscore.cli.registry import Name, Reason, Version, open_registry
+from panelscore.errors import listed
+
+if TYPE_CHECKING:
+    from panelscore.monitoring.comparison import Comparison
+    from panelscore.monitoring.overview import Overview
+    from panelscore.statistics.classification import Classification
+
+commands = typer.Typer()
+
+Entries = Annotated[str, typer.Option(metavar="VALUES", help="Comma-separated.")]
+
+
+@commands.command()
+def compare(name: Name, version: Version, as_json: Json = False) -> None:
+    """Score the latest stored samples with a version and with the active one."""
+    from panelscore.monitoring import comparison
+
+    with open_registry().read() as connection:
+        found = comparison.compare(connection, name, version)
+    if as_json:
+        print_json(found.model_dump(mode="json"))
+    else:
+        print(*_comparison_lines(found), sep="\n")
+
+
+@commands.command()
+def monitor(
+    name: Name,
+    by: Annotated[Literal["day", "week"], typer.Option(help="30 days or 26 weeks.")] = "day",
+    as_json: Json = False,
+) -> None:
+    """Volume, rates, drift, controls and accuracy, with any alarms."""
+    from panelscore.monitoring.overview import watch
+    from panelscore.registry.current import any_version
+
+    with open_registry().read() as connection:
+        overview = watch(connection, any_version(connection, name), by).overview
+    if as_json:
+        print_json(overview.model_dump(mode="json"))
+    else:
+        print(*_overview_lines(overview), sep="\n")
+
+
+@commands.command()
+def outcomes(
+    name: Name,
+    files: Files,
+    outcome: Annotated[str, typer.Option(metavar="COL", help="The column of outcomes.")],
+    positive: Entries,
+    negative: Entries,
+    id_column: Id = None,
+) -> None:
+    """Record what scored samples turned out to be."""
+    from panelscore.monitoring.outcomes import add_outcomes, read_outcomes
+    from panelscore.panels.choices import Choices
+    from panelscore.registry.current import any_version
+
+    panel = read_paths(files, Choices(id_column=id_column))
+    known = read_outcomes(panel, outcome, positive, negative)
+    with open_registry().write() as connection:
+        receipt = add_outcomes(connection, command_line(), any_version(connection, name), known)
+    print(receipt)
+
+
+@commands.command()
+def baseline(name: Name, control: str, reason: Reason) -> None:
+    """Judge a control from now on by the mean and SD of its latest 20 values."""
+    from panelscore.monitoring.controls import fix_from_latest
+
+    fix_from_latest(open_registry(), command_line(), name, control, reason)
+    print(f"The mean and SD of '{control}' are fixed.")
+
+
+def _comparison_lines(found: "Comparison") -> Iterator[str]:
+    yield f"Changed calls: {found.changed_calls:,} of {found.samples:,} samples"
+    if analytes := found.analytes:
+        kinds = {"added": analytes.added, "dropped": analytes.removed, "changed": analytes.changed}
+        yield from (f"Analytes {kind}: {listed(names) or 'none'}" for kind, names in kinds.items())
+    for side in filter(None, (found.active, found.candidate)):
+        last = side.local_validation
+        yield f"Version {side.version}, local validation: {last['summary'] if last else 'none'}"
+        if side.calls:
+            yield f"Version {side.version}, on confirmed outcomes: {_accuracy(side.calls)}"
+    for gap in found.gaps:
+        yield f"It would refuse {gap.submissions:,} of the recent submissions: {gap.message}"
+
+
+def _overview_lines(overview: "Overview") -> Iterator[str]:
+    total = overview.volume.total
+    yield from [f"Alarm: {alarm}" for alarm in overview.alarms] or ["No alarms."]
+    yield (
+        f"Since {total.start}: {total.samples:,} samples, {total.positive:,} positive, "
+        f"{total.no_result:,} with no result"
+    )
+    yield f"Drift: {len(overview.analytes)} analytes checked on {overview.drift_samples} samples"
+    for each in overview.controls:
+        limits = "fixed" if each.fixed_at else "provisional"
+        broken = listed(each.rejected) or "no analyte"
+        yield f"Control {each.control!r}, {limits} limits: the latest run breaks rules for {broken}"
+    for version in overview.outcomes:
+        yield f"Version {version.version}, on confirmed outcomes: {_accuracy(version.calls)}"
+
+
+def _accuracy(calls: "Classification") -> str:
+    shares = {"sensitivity": calls.sensitivity, "specificity": calls.specificity}
+    return ", ".join(
+        f"{name} {share.value:.1%} ({share.interval[0]:.0%} to {share.interval[1]:.0%})"
+        for name, share in shares.items()
+        if share
+    )

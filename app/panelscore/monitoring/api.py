@@ -1,0 +1,85 @@
+"""Comparing, activating and monitoring a model over REST."""
+
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field, StrictBool
+
+from panelscore.accounts.access import allow
+from panelscore.audit.actor import Actor, Role, Scope
+from panelscore.monitoring import controls
+from panelscore.monitoring.activation import Activation, activate
+from panelscore.monitoring.comparison import Comparison, compare
+from panelscore.monitoring.outcomes import Receipt, add_outcomes
+from panelscore.monitoring.overview import Overview, watch
+from panelscore.monitoring.volume import Step
+from panelscore.registry.api import Manager, Reasoned
+from panelscore.registry.current import any_version
+from panelscore.serving.dependencies import Db, Reading
+
+router = APIRouter(prefix="/api/v1/models/{name}", tags=["Models"])
+
+Watcher = Annotated[Actor, allow(role=Role.TECHNICIAN, scope=Scope.READ_ALL)]
+Reviewer = Annotated[Actor, allow(role=Role.REVIEWER, scope=Scope.REVIEW)]
+
+
+class Swap(Reasoned):
+    confirm: bool = Field(default=False, description="Even if it refuses recent submissions.")
+
+
+class Baseline(Reasoned):
+    control: str
+
+
+class Outcomes(BaseModel):
+    outcomes: dict[str, StrictBool] = Field(
+        description="By sample id: true for a case.", examples=[{"007": True, "008": False}]
+    )
+
+
+@router.get("/versions/{version}/comparison")
+def compare_version(actor: Manager, connection: Reading, name: str, version: str) -> Comparison:
+    """This version against the active one on the latest samples. `pairs` needs `read_all` too."""
+    comparison = compare(connection, name, version)
+    return comparison if actor.sees_all else comparison.model_copy(update={"pairs": []})
+
+
+@router.post("/versions/{version}/activate")
+def activate_version(
+    actor: Manager, database: Db, name: str, version: str, swap: Swap
+) -> Activation:
+    """409 `needs_confirming` if recent submissions lack analytes or units that it wants."""
+    return activate(database, actor, name, version, swap.reason, swap.confirm)
+
+
+@router.post("/rollback")
+def roll_back(actor: Manager, database: Db, name: str, swap: Swap) -> Activation:
+    """Return to the version that was active before, with the threshold that it had."""
+    return activate(database, actor, name, None, swap.reason, swap.confirm)
+
+
+@router.get("/monitoring")
+def get_monitoring(_: Watcher, connection: Reading, name: str, by: Step = "day") -> Overview:
+    return watch(connection, any_version(connection, name), by).overview
+
+
+@router.get("/monitoring/control")
+def get_control_chart(
+    _: Watcher, connection: Reading, name: str, control: str, analyte: str
+) -> controls.ControlChart:
+    """The points of a Levey-Jennings chart, each with the Westgard rules that it breaks."""
+    in_use = controls.controls_in_use(connection, any_version(connection, name))
+    return controls.named(in_use, control).chart(analyte)
+
+
+@router.post("/monitoring/baseline", status_code=204)
+def fix_baseline(actor: Reviewer, database: Db, name: str, baseline: Baseline) -> None:
+    """Judge a control from now on by the mean and SD of its latest 20 values."""
+    controls.fix_from_latest(database, actor, name, baseline.control, baseline.reason)
+
+
+@router.post("/outcomes")
+def post_outcomes(actor: Reviewer, database: Db, name: str, body: Outcomes) -> Receipt:
+    """Record what samples turned out to be. A sample's later outcome replaces its earlier one."""
+    with database.write() as connection:
+        return add_outcomes(connection, actor, any_version(connection, name), body.outcomes)

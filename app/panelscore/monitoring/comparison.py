@@ -1,0 +1,132 @@
+"""A candidate against the active version, both scoring the lab's latest samples afresh."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection
+
+from panelscore.basics import Record
+from panelscore.errors import Refusal
+from panelscore.monitoring.differences import Differences, differences
+from panelscore.monitoring.outcomes import outcomes_of
+from panelscore.monitoring.window import latest_samples, rescore
+from panelscore.registry import current
+from panelscore.registry.current import Deployed
+from panelscore.registry.operating import threshold_in_force
+from panelscore.registry.validations import last_validation
+from panelscore.statistics.classification import Classification, classify
+from panelscore.statistics.roc import auc
+from panelscore.submissions.stored import StoredInput, input_of
+
+MOST_SAMPLES = 2000
+Verdict = tuple[float | None, str | None]  # a score and its call, or None for both
+
+
+class Pair(Record):
+    """One sample. A call is None where that version gives no result."""
+
+    result_id: int
+    sample_id: str
+    active_score: float | None
+    active_call: str | None
+    candidate_score: float | None
+    candidate_call: str | None
+    is_case: bool | None
+
+
+class Gap(Record):
+    """Why the candidate would refuse some recent submissions."""
+
+    message: str
+    submissions: int
+
+
+class Side(Record):
+    version: str
+    threshold: float | None
+    local_validation: dict[str, Any] | None
+    # On the samples that both versions score and whose outcome is known.
+    calls: Classification | None
+    auc: float | None
+
+
+class Comparison(Record):
+    active: Side | None
+    candidate: Side
+    analytes: Differences | None
+    gaps: list[Gap]
+    samples: int
+    changed_calls: int
+    pairs: list[Pair]
+
+
+def compare(connection: Connection, name: str, version: str) -> Comparison:
+    candidate = current.any_version(connection, name, version)
+    active = next((each for each in current.active(connection) if each.name == name), None)
+    pairs, gaps = _score_both(connection, active, candidate)
+    called = [p for p in pairs if p.is_case is not None and p.active_call and p.candidate_call]
+    return Comparison(
+        active=active and _side(connection, active, called, "active"),
+        candidate=_side(connection, candidate, called, "candidate"),
+        analytes=active and differences(active.model.manifest, candidate.model.manifest),
+        gaps=[Gap(message=message, submissions=count) for message, count in gaps.most_common()],
+        samples=len(pairs),
+        changed_calls=sum(pair.active_call != pair.candidate_call for pair in pairs),
+        pairs=pairs,
+    )
+
+
+def _score_both(
+    connection: Connection, active: Deployed | None, candidate: Deployed
+) -> tuple[list[Pair], Counter[str]]:
+    window = latest_samples(connection, candidate.name, MOST_SAMPLES)
+    known = outcomes_of(connection, candidate.name)
+    pairs: list[Pair] = []
+    gaps: Counter[str] = Counter()
+    for submission, results in window.items():
+        sent = input_of(connection, submission)
+        rows = [result.id - submission.first_result for result in results]
+        try:
+            before = _verdicts(connection, sent, active, rows) if active else []
+        except Refusal:
+            continue  # it was meant for an earlier version, so it says nothing about today's input
+        try:
+            after = _verdicts(connection, sent, candidate, rows)
+        except Refusal as refusal:
+            gaps[refusal.message] += 1
+            continue
+        pairs += [
+            Pair(
+                result_id=result.id,
+                sample_id=result.sample_id,
+                active_score=old[0],
+                active_call=old[1],
+                candidate_score=new[0],
+                candidate_call=new[1],
+                is_case=known.get(result.id),
+            )
+            for result, old, new in zip(results, before, after, strict=False)
+        ]
+    return pairs, gaps
+
+
+def _verdicts(
+    connection: Connection, sent: StoredInput, deployed: Deployed, rows: list[int]
+) -> list[Verdict]:
+    scored, places = rescore(connection, sent, deployed, rows)
+    return [(scored.scores[row], scored.calls[row]) for row in places]
+
+
+def _side(connection: Connection, deployed: Deployed, called: Sequence[Pair], side: str) -> Side:
+    is_case = np.array([pair.is_case for pair in called], dtype=bool)
+    is_positive = np.array([getattr(pair, f"{side}_call") == "positive" for pair in called])
+    scores = np.array([getattr(pair, f"{side}_score") for pair in called])
+    return Side(
+        version=deployed.version,
+        threshold=threshold_in_force(deployed.model.manifest, deployed.settings),
+        local_validation=last_validation(connection, deployed.version_id),
+        calls=classify(is_case, is_positive) if called else None,
+        auc=auc(is_case, scores) if is_case.any() and not is_case.all() else None,
+    )

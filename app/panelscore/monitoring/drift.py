@@ -1,0 +1,116 @@
+"""Which analytes, and whether the scores, have moved from those of the training cohort."""
+
+from typing import Literal
+
+import numpy as np
+
+from panelscore.basics import Bools, Floats, Record
+from panelscore.monitoring.precedence import p_higher, p_lower
+from panelscore.registry.operating import screening_performance
+from panelscore.scoring.manifest import QUANTILE_LEVELS, Manifest, Reference
+
+FEWEST = 20
+# A short window sees a large shift soon, and a long one sees a small shift at all.
+WINDOWS = (30, 90, 240)
+FALSE_ALARM = 0.01  # a view, over all analytes, windows, quantiles and both directions
+_LEVELS = (0.25, 0.5, 0.75)
+_BEYOND_A_CLASS = 0.001
+
+Direction = Literal["higher", "lower"]
+_TESTS = {"higher": p_higher, "lower": p_lower}
+
+
+class Shift(Record):
+    """One analyte, over the window that shows its shift most plainly."""
+
+    analyte: str
+    direction: Direction
+    samples: int
+    median: float
+    training_median: float
+    ratio: float | None  # of the medians, for an abundance
+    p_value: float  # adjusted for all the tests made
+    drifted: bool
+
+
+def analyte_shifts(manifest: Manifest, values: Floats) -> list[Shift]:
+    """`values` is samples, newest first, by analytes. Those that drifted come first."""
+    reference = manifest.reference
+    columns = [at for at, analyte in enumerate(manifest.analytes) if analyte.is_measured]
+    if reference is None or len(values) < FEWEST or not columns:
+        return []
+    sizes = sorted({min(size, len(values)) for size in WINDOWS}, reverse=True)
+    views: list[tuple[int, Direction]] = [(n, way) for n in sizes for way in ("higher", "lower")]
+    tests = len(columns) * len(views) * len(_LEVELS)
+    chances = tests * np.array([_chances(reference, values[:n], way) for n, way in views])
+    is_beyond = [_beyond_both_classes(manifest, reference, values[:n], way) for n, way in views]
+    drifted = (chances < FALSE_ALARM) & is_beyond
+    medians = {size: _medians(values[:size]) for size in sizes}
+    shifts = []
+    for at in columns:
+        best = int(np.lexsort((chances[:, at], ~drifted[:, at]))[0])
+        size, direction = views[best]
+        analyte, median, usual = manifest.analytes[at], medians[size][at], reference.median[at]
+        if np.isfinite(median):
+            shift = Shift(
+                analyte=analyte.name,
+                direction=direction,
+                samples=size,
+                median=median,
+                training_median=usual,
+                ratio=median / usual if analyte.kind == "abundance" and usual > 0 else None,
+                p_value=min(1.0, chances[best, at]),
+                drifted=drifted[best, at],
+            )
+            shifts.append((not shift.drifted, chances[best, at], at, shift))
+    return [shift for *_, shift in sorted(shifts)]
+
+
+def score_shift(manifest: Manifest, scores: Floats) -> Direction | None:
+    """Whether most scores lie beyond those of most cases, or of most controls.
+
+    Anything between the two is explained by who was tested, and is left to the positive rate.
+    """
+    performance = screening_performance(manifest)
+    if len(scores) < FEWEST or not performance or not (bins := performance.histogram):
+        return None
+    sides: list[tuple[Direction, tuple[int, ...], float]] = [
+        ("higher", bins.cases, 0.75),
+        ("lower", bins.controls, 0.25),
+    ]
+    for direction, counts, level in sides:
+        quartile = np.interp(level * sum(counts), np.cumsum([0, *counts]), bins.edges)
+        for size in WINDOWS if sum(counts) else ():
+            chance = _TESTS[direction](scores[:size, None], np.array([quartile]), 0.5, sum(counts))
+            if chance[0] < _BEYOND_A_CLASS:
+                return direction
+    return None
+
+
+def _chances(reference: Reference, values: Floats, direction: Direction) -> Floats:
+    cohort = reference.subjects or reference.samples
+    quantiles = reference.quantiles[np.searchsorted(QUANTILE_LEVELS, _LEVELS)]
+    pairs = zip(quantiles, _LEVELS, strict=True)
+    return np.min([_TESTS[direction](values, at, level, cohort) for at, level in pairs], axis=0)
+
+
+def _beyond_both_classes(
+    manifest: Manifest, reference: Reference, values: Floats, direction: Direction
+) -> Bools:
+    """A lab that sees fewer cases than the study did has other medians, and no drift."""
+    performance = screening_performance(manifest)
+    if reference.class_medians is None or performance is None:
+        return np.ones(values.shape[1], dtype=bool)
+    classes = zip(reference.class_medians, (performance.controls, performance.cases), strict=True)
+    chances = [_TESTS[direction](values, medians, 0.5, max(1, size)) for medians, size in classes]
+    # Where the classes are alike, who was tested cannot explain a shift.
+    low, high = reference.quantiles[np.searchsorted(QUANTILE_LEVELS, (0.4, 0.6))]
+    are_alike = ((reference.class_medians >= low) & (reference.class_medians <= high)).all(axis=0)
+    return are_alike | (np.max(chances, axis=0) < _BEYOND_A_CLASS)
+
+
+def _medians(values: Floats) -> Floats:
+    """np.nanmedian warns of a column with no value, and loops over the others."""
+    ordered, known = np.sort(values, axis=0), np.isfinite(values).sum(axis=0)
+    columns = np.arange(values.shape[1])
+    return ordered[(known - 1) // 2, columns] / 2 + ordered[known // 2, columns] / 2

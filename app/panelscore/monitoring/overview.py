@@ -1,0 +1,102 @@
+"""Everything that monitoring knows about one model, and what in it needs attention."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import Connection
+
+from panelscore.accounts import lab
+from panelscore.basics import Floats, Record
+from panelscore.errors import listed
+from panelscore.monitoring import drift
+from panelscore.monitoring.controls import Control, ControlSummary, controls_in_use
+from panelscore.monitoring.outcomes import Accuracy, accuracy_by_version
+from panelscore.monitoring.readings import read_samples, readings
+from panelscore.monitoring.volume import Step, Volume, volume
+from panelscore.monitoring.window import latest_samples
+from panelscore.registry.current import Deployed
+from panelscore.registry.operating import operating_point
+from panelscore.reports.charts.axes import short
+from panelscore.submissions.entities import Result
+
+_NAMED_ONE_BY_ONE = 5
+
+
+class Overview(Record):
+    model: dict[str, str]
+    alarms: list[str]
+    volume: Volume
+    expected_positive_rate: float | None  # at the prevalence in force
+    drift_samples: int  # the latest samples that were compared with training
+    score_shift: drift.Direction | None
+    analytes: list[drift.Shift]
+    controls: list[ControlSummary]
+    outcomes: list[Accuracy]
+
+
+@dataclass(frozen=True, eq=False)
+class Watch:
+    """An overview, and the values behind its charts."""
+
+    overview: Overview
+    values: Floats  # samples, newest first, x analytes
+    scored: list[Result]  # by this version
+    controls: dict[str, Control]
+
+
+def watch(connection: Connection, deployed: Deployed, step: Step = "day") -> Watch:
+    manifest = deployed.model.manifest
+    window = latest_samples(connection, deployed.name, max(drift.WINDOWS))
+    read = readings(connection, deployed, window, read_samples) if manifest.reference else ()
+    values = np.array([reading.values for _, _, reading in read])
+    scored = [
+        result
+        for submission, results in window.items()
+        for result in results
+        if result.call and submission.version_id == deployed.version_id
+    ]
+    score_shift = drift.score_shift(manifest, np.array([result.score for result in scored]))
+    shifts = drift.analyte_shifts(manifest, values)
+    controls = controls_in_use(connection, deployed)
+    summaries = [control.summary() for control in controls.values()]
+    point = operating_point(manifest, deployed.settings)
+    overview = Overview(
+        model=deployed.model.identity,
+        alarms=_drift_alarms(shifts, score_shift) + _control_alarms(summaries),
+        volume=volume(connection, deployed.name, lab.current(connection).zone, step),
+        expected_positive_rate=point.positive_rate if point else None,
+        drift_samples=len(values),
+        score_shift=score_shift,
+        analytes=shifts,
+        controls=summaries,
+        outcomes=accuracy_by_version(connection, deployed.name),
+    )
+    return Watch(overview, values, scored, controls)
+
+
+def _drift_alarms(shifts: list[drift.Shift], score_shift: drift.Direction | None) -> list[str]:
+    drifted = [shift for shift in shifts if shift.drifted]
+    alarms = [
+        f"{shift.analyte} has drifted {shift.direction}: over the latest {shift.samples} samples "
+        f"its median is {short(shift.median)}, against {short(shift.training_median)} in training."
+        for shift in drifted
+    ]
+    if len(drifted) > _NAMED_ONE_BY_ONE:
+        alarms = [
+            f"{len(drifted)} analytes have drifted: {listed(shift.analyte for shift in drifted)}. "
+            "Check the units, the calibration and how samples are prepared."
+        ]
+    if score_shift:
+        beyond = "cases" if score_shift == "higher" else "controls"
+        alarms.append(f"Scores have drifted: most are {score_shift} than most training {beyond}.")
+    return alarms
+
+
+def _control_alarms(controls: list[ControlSummary]) -> list[str]:
+    """Only against limits that the lab has fixed: provisional ones move with the window."""
+    return [
+        f"In its latest run, control '{each.control}' breaks Westgard rules for "
+        f"{listed(each.rejected, 5)}."
+        for each in controls
+        if each.fixed_at and each.rejected
+    ]

@@ -1,0 +1,126 @@
+"""The monitoring pages, and the page on which an admin compares and activates a version."""
+
+from collections import Counter
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response, UploadFile
+
+from panelscore.accounts.access import Admin, Reviewer, Technician
+from panelscore.monitoring import controls, drift, figures, outcomes, westgard
+from panelscore.monitoring.activation import activate
+from panelscore.monitoring.comparison import compare
+from panelscore.monitoring.overview import watch
+from panelscore.monitoring.volume import MOST_SUBMISSIONS, Step
+from panelscore.panels.choices import Choices
+from panelscore.panels.readers import read_files
+from panelscore.registry import cards, lifecycle
+from panelscore.registry.current import any_version, versions_of
+from panelscore.registry.pages import Reason, about
+from panelscore.serving.dependencies import Db, Reading
+from panelscore.serving.forms import Text
+from panelscore.serving.pages import redirect, render
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/monitoring")
+def list_models(request: Request, _: Technician, connection: Reading) -> Response:
+    models = [
+        (cards.summary(connection, each), watch(connection, each).overview)
+        for each in cards.every_model(connection)
+    ]
+    return render(request, "monitoring/list.html", models=models)
+
+
+@router.get("/monitoring/{name}")
+def show_model(
+    request: Request,
+    _: Technician,
+    connection: Reading,
+    name: str,
+    by: Step = "day",
+    analyte: str = "",
+    control: str = "",
+    control_analyte: str = "",
+) -> Response:
+    deployed = any_version(connection, name)
+    watched = watch(connection, deployed, by)
+    shifts = {shift.analyte: shift for shift in watched.overview.analytes}
+    chart = None
+    if shown := watched.controls.get(control) or next(iter(watched.controls.values()), None):
+        first = next(iter(shown.summary().rejected), shown.analytes[0])
+        chart = shown.chart(control_analyte if control_analyte in shown.analytes else first)
+    return render(
+        request,
+        "monitoring/model.html",
+        **about(connection, deployed),
+        watched=watched,
+        shift=shifts.get(analyte) or next(iter(shifts.values()), None),
+        chart=chart,
+        figures=figures,
+        meanings=westgard.MEANINGS,
+        fewest=drift.FEWEST,
+        most_submissions=MOST_SUBMISSIONS,
+        most_outcomes=outcomes.MOST_COUNTED,
+    )
+
+
+@router.post("/monitoring/{name}/baseline")
+def fix_baseline(
+    actor: Reviewer, database: Db, name: str, control: Text, reason: Reason = ""
+) -> Response:
+    controls.fix_from_latest(database, actor, name, control, reason)
+    return redirect(f"/monitoring/{name}", f"The mean and SD of '{control}' are fixed.")
+
+
+@router.post("/monitoring/{name}/outcomes")
+def upload_outcomes(
+    actor: Reviewer,
+    database: Db,
+    name: str,
+    file: UploadFile,
+    column: Text,
+    positive: Text,
+    negative: Text,
+    id_column: Text = "",
+) -> Response:
+    choices = Choices(id_column=id_column or None)
+    panel = read_files([(file.filename or "", file.file.read())], choices)
+    known = outcomes.read_outcomes(panel, column, positive, negative)
+    with database.write() as connection:
+        receipt = outcomes.add_outcomes(connection, actor, any_version(connection, name), known)
+    return redirect(f"/monitoring/{name}", str(receipt))
+
+
+@router.get("/models/{name}/versions/{version}")
+def review_version(
+    request: Request, _: Admin, connection: Reading, name: str, version: str
+) -> Response:
+    shared = about(connection, any_version(connection, name, version))
+    comparison = None if shared["model"].state == "active" else compare(connection, name, version)
+    previous = lifecycle.previous(versions_of(connection, name))
+    pairs = comparison.pairs if comparison else []
+    changed = [pair for pair in pairs if pair.active_call != pair.candidate_call]
+    return render(
+        request,
+        "monitoring/version.html",
+        **shared,
+        comparison=comparison,
+        changed=changed,
+        moves=Counter((pair.active_call, pair.candidate_call) for pair in changed).most_common(),
+        is_rollback=previous is not None and previous.version == version,
+        figures=figures,
+    )
+
+
+@router.post("/models/{name}/versions/{version}/activate")
+def activate_version(
+    actor: Admin,
+    database: Db,
+    name: str,
+    version: str,
+    reason: Reason = "",
+    confirm: Annotated[bool, Form()] = False,
+) -> Response:
+    activate(database, actor, name, version, reason, confirm)
+    return redirect(f"/models/{name}/versions", f"Version {version} is active.")

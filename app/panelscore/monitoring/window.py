@@ -1,0 +1,115 @@
+"""A model's latest samples. Every window is bounded, so its cost does not grow with the lab."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import ColumnElement, Connection, false, or_
+
+from panelscore.panels.choices import Choices
+from panelscore.registry import current
+from panelscore.registry.current import Deployed
+from panelscore.scoring.results import Results
+from panelscore.scoring.score import score
+from panelscore.scoring.settings import LabSettings
+from panelscore.submissions import stored
+from panelscore.submissions.entities import Result, State, Submission
+from panelscore.submissions.lending import borrowed
+from panelscore.submissions.recompute import whole_panel
+from panelscore.submissions.stored import StoredInput
+from panelscore.submissions.tables import HAS_CONTROLS, results, submissions
+
+Window = dict[Submission, list[Result]]  # newest first, both the submissions and their results
+
+_MOST_SUBMISSIONS = 500
+_MOST_RUNS = 60
+_MOST_CONTROLS = 600
+_MOST_SEARCHED = 100_000
+
+
+def counted(name: str) -> list[ColumnElement[bool]]:
+    return [submissions.c.model == name, submissions.c.practice == false()]
+
+
+def latest_samples(connection: Connection, name: str, most: int) -> Window:
+    """Patients' results that still stand. A sample that was run again counts once."""
+    owners, ids = [], []
+    for submission in _latest(connection, counted(name), _MOST_SUBMISSIONS):
+        owners.append(submission)
+        # Twice as many as are wanted, since some will be controls, reruns or withdrawn.
+        own = range(submission.last_result, submission.first_result - 1, -1)
+        ids += own[: 2 * most - len(ids)]
+        if len(ids) == 2 * most:
+            break
+    found = stored.found_by_id(connection, ids)
+    distinct: dict[tuple[str, str | None], Result] = {}
+    for result, state in (found[result_id] for result_id in ids if result_id in found):
+        if result.status in ("scored", "no_result") and state != State.WITHDRAWN:
+            distinct.setdefault((result.sample_id, result.subject_id), result)
+    return _grouped(owners, list(distinct.values())[:most])
+
+
+def latest_controls(connection: Connection, name: str) -> Window:
+    conditions = [*counted(name), HAS_CONTROLS, submissions.c.revises.is_(None)]
+    owners, searched = [], 0
+    for submission in _latest(connection, conditions, _MOST_RUNS):
+        owners.append(submission)
+        searched += submission.samples
+        if searched >= _MOST_SEARCHED:
+            break
+    own = or_(false(), *map(stored.of_submission, owners))
+    rows = connection.execute(results.select().where(own, results.c.status == "control"))
+    controls = sorted(map(Result._make, rows), reverse=True)
+    return _grouped(owners, controls[:_MOST_CONTROLS])
+
+
+def as_if_sent(
+    connection: Connection, sent: StoredInput, deployed: Deployed
+) -> tuple[LabSettings, Choices]:
+    """A version's settings and the input's choices, with its columns meaning what they meant.
+
+    The mapping moves into the settings, where an analyte that this version lacks is passed over.
+    """
+    then, choices = _settings_then(connection, sent.submission), sent.choices
+    now = deployed.settings
+    saved = {
+        "mapping": now.mapping | then.mapping | choices.mapping,
+        "units": then.units or now.units,
+    }
+    return now.model_copy(update=saved), choices.model_copy(update={"mapping": {}})
+
+
+def _settings_then(connection: Connection, submission: Submission) -> LabSettings:
+    """Revisions never change, and a window's submissions mostly share one."""
+    seen = connection.info.setdefault("settings_revisions", {})
+    if submission.settings_id not in seen:
+        seen[submission.settings_id] = current.stored(connection, submission.settings_id).settings
+    return seen[submission.settings_id]
+
+
+def rescore(
+    connection: Connection, sent: StoredInput, deployed: Deployed, rows: list[int]
+) -> tuple[Results, list[int]]:
+    """Score an input with any version. Also gives where the wanted rows stand in the results."""
+    settings, choices = as_if_sent(connection, sent, deployed)
+    # QC looks at a whole batch, but without controls the other rows do not matter.
+    if sent.submission.controls or sent.record.lent or sent.record.rows:
+        panel = whole_panel(connection, sent)
+        places = [sent.record.rows[row] for row in rows] if sent.record.rows else rows
+    else:
+        panel, places = sent.panel.take(rows), list(range(len(rows)))
+    controls = borrowed(connection, sent.record.lent) if sent.record.lent else ()
+    return score(panel, deployed.model, settings, choices, controls), places
+
+
+def _latest(
+    connection: Connection, conditions: Sequence[ColumnElement[bool]], most: int
+) -> Iterable[Submission]:
+    query = submissions.select().where(*conditions).order_by(submissions.c.id.desc()).limit(most)
+    return map(Submission._make, connection.execute(query).all())
+
+
+def _grouped(owners: Sequence[Submission], found: Sequence[Result]) -> Window:
+    by_id, window = {owner.id: owner for owner in owners}, defaultdict(list)
+    for result in found:
+        window[by_id[result.submission_id]].append(result)
+    return dict(window)
