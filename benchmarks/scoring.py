@@ -1,4 +1,4 @@
-"""The frozen evaluator against ONNX Runtime on `crc-eml`: python benchmarks/scoring.py"""
+"""The frozen evaluator against ONNX Runtime on `crc-eml`: python -m benchmarks.scoring"""
 
 import statistics
 import time
@@ -6,8 +6,8 @@ import timeit
 
 import numpy as np
 import onnxruntime
-from onnx_peer import to_onnx
 
+from benchmarks.onnx_peer import to_onnx
 from panelscore.panels.panel import Column, Panel
 from panelscore.resources import MODELS
 from panelscore.scoring.bundle import load

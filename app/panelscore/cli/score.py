@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from panelscore.cli import options
+from panelscore.cli import options, qc
 from panelscore.cli.output import print_json, warn
 from panelscore.errors import listed
 
@@ -24,6 +24,8 @@ def score(
     mapping: options.Map = None,
     units: options.Units = None,
     confirm: options.Confirm = None,
+    role: qc.Roles = None,
+    exclude: qc.Exclude = None,
     quantity: options.Quantity = None,
     sheet: options.Sheet = None,
     layout: options.Layout = None,
@@ -36,17 +38,21 @@ def score(
     from panelscore.registry.resolving import resolve
     from panelscore.scoring.score import score as score_panel
     from panelscore.scoring.tables import result_table
+    from panelscore.validation import checked
 
-    choices = Choices(
-        id_column=id_column,
-        mapping=options.pairs(mapping, "--map"),
-        units=options.pairs(units, "--units", bare_key="*"),
-        confirmed=tuple(confirm or ()),
-        quantity=quantity,
-        sheet=sheet,
-        layout=layout,
-        decimal=decimal,
-    )
+    given = {
+        "id_column": id_column,
+        "mapping": options.pairs(mapping, "--map"),
+        "units": options.pairs(units, "--units", bare_key="*"),
+        "confirmed": confirm or (),
+        "roles": options.pairs(role, "--role"),
+        "excluded": dict.fromkeys(exclude or (), "on the command line"),
+        "quantity": quantity,
+        "sheet": sheet,
+        "layout": layout,
+        "decimal": decimal,
+    }
+    choices = checked(Choices, given)
     loaded, settings = resolve(model)
     results = score_panel(options.read_paths(files, choices, loaded), loaded, settings, choices)
     if as_json:
