@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?|-")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # a terminal would obey these
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
@@ -20,7 +21,7 @@ def to_csv(rows: Iterable[Sequence[object]]) -> str:
     """Rows as CSV. None is an empty cell, and floats keep every digit."""
     output = io.StringIO()
     csv.writer(output, lineterminator="\n").writerows(
-        [safe_cell(cell.replace("\r", "\n")) if isinstance(cell, str) else cell for cell in row]
+        [safe_cell(_CONTROL.sub(" ", cell)) if isinstance(cell, str) else cell for cell in row]
         for row in rows
     )
     return output.getvalue()

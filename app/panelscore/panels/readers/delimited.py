@@ -20,12 +20,21 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _BLANK = re.compile(r"[\s\x1a]*")  # the joint is white space; DOS ends a file with \x1a
 
 
-def read_text(data: bytes) -> Sheet:
-    text = str(from_bytes(data, cp_isolation=_ENCODINGS, threshold=2).best() or "\0")
+def text_of(data: bytes) -> str:
+    # The first encoding that fits wins. Judged by its looks, UTF-8's β would pass for cp1252.
+    found = from_bytes(
+        data, steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    text = "\0" if found is None else str(found)
     if "\0" in text or JOINT in text or _CONTROL.search(text, 0, 10_000):
         raise BadInput(
             "This is binary data, or text in an unknown encoding. Save it as CSV UTF-8 or as xlsx."
         )
+    return text
+
+
+def read_text(data: bytes) -> Sheet:
+    text = text_of(data)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     check_shape(text.count("\n"), 1)

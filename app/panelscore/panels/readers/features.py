@@ -28,13 +28,14 @@ def tag(row_id: str, column: Column) -> str:
 
 def told_apart(columns: Sequence[Column], tags: Sequence[str]) -> list[Column]:
     """An empty name becomes its tag, and a shared name gains it, so that a person can choose."""
-    counts = Counter(column.name for column in columns)
-    return [
-        column
-        if column.name and counts[column.name] == 1
-        else column._replace(name=f"{column.name} {{{own}}}" if column.name else own)
-        for column, own in zip(columns, tags, strict=True)
-    ]
+    names = [column.name for column in columns]
+    for marks in (tags, [f"row {number}" for number in range(1, len(names) + 1)]):
+        counts = Counter(names)
+        names = [
+            name if name and counts[name] == 1 else f"{name} {{{mark}}}" if name else mark
+            for name, mark in zip(names, marks, strict=True)
+        ]
+    return [column._replace(name=name) for column, name in zip(columns, names, strict=True)]
 
 
 def about_samples(name: str, cells: Sequence[str]) -> tuple[Column, Sequence[str]]:

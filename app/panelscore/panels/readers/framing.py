@@ -9,6 +9,7 @@ from panelscore.panels.readers import words
 from panelscore.panels.readers.numbers import is_number, is_value
 from panelscore.panels.readers.sheet import JOINT, Request, Sheet, cells_of
 from panelscore.panels.readers.table import chosen_id, left_out
+from panelscore.panels.readers.wide import is_units_row
 
 _HEADER_WORDS = words.IDS | words.WEAK_IDS | words.ANALYTES
 
@@ -25,6 +26,8 @@ def frame(sheet: Sheet, request: Request) -> Frame:
     header, body = list(sheet.top[start]), sheet.part(start + 1)
     if header[0].startswith("#") and len(header[0]) > 1:
         header[0] = header[0].lstrip("# ")
+    if start and len(sheet.top[start - 1]) == len(header) and _heads_columns(sheet.top[start - 1]):
+        body = sheet.take([start - 1, *range(start + 1, len(sheet))])
     body, notes = _without_remarks(header, body, sheet.lines[start])
     if _has_row_names(header, body):
         header.insert(0, "")
@@ -39,6 +42,11 @@ def frame(sheet: Sheet, request: Request) -> Frame:
         records = [record.split(JOINT, margin)[-1] for record in body.records]
         body = replace(body, records=records)
     return Frame(above, header[margin:], body, notes)
+
+
+def _heads_columns(cells: Sequence[str]) -> bool:
+    """Whether a row above the header gives each column's unit, and not one for them all."""
+    return sum(map(words.is_unit, cells)) > 1 and is_units_row(cells)
 
 
 def _filled(cells: Sequence[str]) -> int:
@@ -67,10 +75,10 @@ def _header_row(sheet: Sheet, request: Request) -> int:
     for index, row in enumerate(sheet.top):
         if row[0].endswith(":") or counts[index] < 2 or counts[index] <= usual / 2:
             continue
-        named = words.among(row, _HEADER_WORDS) or chosen_id(row, request) is not None
-        if named and not _is_setting(sheet, index, counts):
-            return index
-        if not named and counts[index] + (not row[0]) >= 0.8 * usual:
+        if _names_ids(row, request, is_first=not spanning):
+            if not _is_setting(sheet, index, counts):
+                return index
+        elif counts[index] >= min(usual - 1, 0.8 * usual):
             spanning.append(index)
         if len(spanning) > 3:
             break
@@ -83,12 +91,22 @@ def _header_row(sheet: Sheet, request: Request) -> int:
     return first
 
 
+def _names_ids(row: Sequence[str], request: Request, *, is_first: bool) -> bool:
+    """Below a row that could be the header, a cell such as 'Sample' or 'case' may be data."""
+    named = words.among(row, _HEADER_WORDS)
+    if chosen_id(row, request) is not None or (is_first and named):
+        return True
+    keys = [words.key(row[at]) for at in named]
+    leads = bool(named) and not any(row[: named[0]]) and keys[0] not in ("case", "patient", "test")
+    return leads or any(key.endswith(("id", "name")) and key != "lipid" for key in keys)
+
+
 def _is_setting(sheet: Sheet, index: int, counts: Sequence[int]) -> bool:
     """Whether a row is a name and a value, such as 'Sample, S1', above the real header."""
     return counts[index] == 2 and any(
-        words.among(row, _HEADER_WORDS) and not any(map(is_number, row))
+        words.among(row, _HEADER_WORDS if _filled(row) > 2 else words.ANALYTES - {"test"})
         for row in sheet.top[index + 1 : index + 10]
-        if _filled(row) >= 2
+        if not any(map(is_number, row))
     )
 
 
@@ -123,14 +141,14 @@ def _is_remark(cells: Sequence[str], width: int) -> bool:
     filled = list(filter(None, cells))
     if len(filled) == 1 or (len(filled) == 2 and filled[0].endswith(":")):
         return True
-    return len(filled) <= min(3, width / 2) and not any(map(is_value, filled))
+    return len(filled) <= min(3, width - 1) and not any(map(is_value, filled))
 
 
 def _is_bare_sample(body: Sheet, index: int, width: int, header_line: int) -> bool:
     cells = body.row(index)
     first = next(filter(None, cells))
     follows = body.lines[index] == (body.lines[index - 1] if index else header_line) + 1
-    is_prose = first.count(" ") > 1 or first[0] in "#*-=(" or first.endswith((":", "."))
+    is_prose = first.count(" ") > 1 or not first[0].isalnum() or first.endswith((":", "."))
     is_cut = len(cells) < width and " " not in first and words.key(first) not in ("end", "eof")
     return follows and not is_prose and (len(cells) >= width or is_cut)
 

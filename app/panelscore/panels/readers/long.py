@@ -11,6 +11,7 @@ from panelscore.basics import Ints
 from panelscore.errors import BadInput
 from panelscore.panels.choices import Quantity
 from panelscore.panels.limits import check_shape
+from panelscore.panels.names import fold, tidy
 from panelscore.panels.panel import Column
 from panelscore.panels.readers.numbers import is_number
 from panelscore.panels.readers.sheet import Request, Sheet, record_of
@@ -54,8 +55,8 @@ def pivot(entries: Entries, format: str, quantity: str | None = None) -> Table:
         if "" in names:
             raise BadInput(f"{entries.sheet.place(names.index('')).capitalize()} names no {what}.")
     injections = entries.injections or [None] * len(entries.values)
-    samples = _codes(list(zip(entries.sample_ids, injections, strict=True)))
-    analytes = _codes([analyte.name for analyte in entries.analytes])
+    samples = _codes(list(zip(map(cache(tidy), entries.sample_ids), injections, strict=True)))
+    analytes = _analyte_codes([analyte.name for analyte in entries.analytes], samples)
     rows, columns = _separate_repeats(samples, analytes)
     first_of_row = np.unique(rows, return_index=True)[1].tolist()
     first_of_column = np.unique(columns, return_index=True)[1].tolist()
@@ -93,10 +94,22 @@ def _codes(items: Sequence[Hashable]) -> Ints:
     return np.fromiter(map(codes.__getitem__, items), np.int64, len(items))
 
 
+def _analyte_codes(names: Sequence[str], samples: Ints) -> Ints:
+    """'ALANINE' is 'Alanine' mistyped, unless a sample has both, as it may have 'Co' and 'CO'."""
+    exact, folded = _codes(names), _codes(list(map(cache(lambda n: fold(n).rstrip(".")), names)))
+    if exact.max(initial=0) == folded.max(initial=0):
+        return exact
+    return folded if _distinct(samples, folded) == _distinct(samples, exact) else exact
+
+
+def _distinct(samples: Ints, analytes: Ints) -> int:
+    cells = np.sort(samples * (analytes.max(initial=0) + 1) + analytes)
+    return len(cells) - int(np.count_nonzero(cells[1:] == cells[:-1]))
+
+
 def _separate_repeats(samples: Ints, analytes: Ints) -> tuple[Ints, Ints]:
     """A sample whose analytes all come twice was run twice. Otherwise an analyte is repeated."""
-    cells = np.sort(samples * (analytes.max(initial=0) + 1) + analytes)
-    if (cells[1:] != cells[:-1]).all():
+    if _distinct(samples, analytes) == len(samples):
         return samples, analytes
     pairs = list(zip(samples.tolist(), analytes.tolist(), strict=True))
     totals = Counter(pairs)

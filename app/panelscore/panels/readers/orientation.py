@@ -8,7 +8,7 @@ import numpy as np
 
 from panelscore.errors import NeedsDecision, Question
 from panelscore.panels.readers import words
-from panelscore.panels.readers.numbers import number_in
+from panelscore.panels.readers.numbers import is_number, number_in
 from panelscore.panels.readers.sheet import JOINT, Request, Sheet
 
 _ANALYTE = re.compile(
@@ -25,12 +25,24 @@ _ONLY_ABOUT_ANALYTES = words.UNITS | words.DATABASE_IDS | words.MZ
 _LOOKED_AT = 300
 
 
+def labels_column(header: Sequence[str], body: Sheet) -> int:
+    """The column that names the rows, whether they are samples or analytes."""
+    if ids := words.among(header, {"sampleid"}) or words.among(header, words.IDS - {"id"}):
+        return ids[0]
+    for at in words.among(header, words.ANALYTES | {"name"}):
+        cells = [row[at] for row in body.top if at < len(row)]
+        if not any(map(is_number, cells)) and len(set(cells)) > len(cells) / 2:
+            return at
+    return next(iter(words.among(header, {"id"})), 0)
+
+
 def orientation(header: Sequence[str], body: Sheet, request: Request) -> Literal["rows", "columns"]:
     if request.choices.layout:
         return request.choices.layout
-    across = list(header[1:])
-    down = [record.split(JOINT, 1)[0].strip() for record in body.records[:5000]]
-    corner = words.key(header[0])
+    at = labels_column(header, body)
+    across = [name for index, name in enumerate(header) if index != at]
+    down = [record.split(JOINT, at + 1)[: at + 1][-1].strip() for record in body.records[:5000]]
+    corner = words.key(header[at])
     if not down:
         return "rows"
     for evidence in (

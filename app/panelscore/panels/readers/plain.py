@@ -9,12 +9,13 @@ from panelscore.panels.panel import Column
 from panelscore.panels.readers import words
 from panelscore.panels.readers.framing import Frame, frame
 from panelscore.panels.readers.long import Entries, choose_quantity, pivot
-from panelscore.panels.readers.numbers import is_value
-from panelscore.panels.readers.orientation import orientation
-from panelscore.panels.readers.sheet import Request, Sheet, columns_of
+from panelscore.panels.readers.numbers import is_number, is_value
+from panelscore.panels.readers.orientation import labels_column, orientation
+from panelscore.panels.readers.sheet import Request, Sheet, column_of, columns_of
 from panelscore.panels.readers.table import Table, chosen_id, find_id, left_out
-from panelscore.panels.readers.wide import describe, in_columns, in_rows
+from panelscore.panels.readers.wide import before_summaries, describe, in_columns, in_rows
 
+_NOT_SAMPLES = words.ABOUT_ANALYTES | words.SUMMARIES | words.ANALYTES | {"id", "no", "index", "#"}
 _STANDARD_AREAS = ("area_is", "is_area", "istd_area", "internal_standard_area")
 
 
@@ -33,38 +34,51 @@ def read(sheet: Sheet, request: Request) -> Table:
 
 def _transposed(found: Frame, request: Request, unit: str | None) -> Table:
     header, body = found.header, found.body.fitted(found.header)
-    named = next(iter(words.among(header, words.ANALYTES) or words.among(header, {"name"})), 0)
-    rows = list(body)
-    keys = [words.key(name) for name in header]
+    named = labels_column(header, body)
+    rows = []
+    for index, row in enumerate(body):
+        if row[named]:
+            rows.append(row)
+        elif any(map(is_number, row)) or any(map(words.is_unit, row)):
+            raise BadInput(f"{body.place(index).capitalize()} names no analyte. Add the name.")
     names = [row[named] for row in rows]
-    if "" in names:
-        raise BadInput(f"{body.place(names.index('')).capitalize()} names no analyte.")
+    if units := words.among(names, words.UNITS):
+        raise BadInput(f"The row '{names[units[0]]}' cannot give analytes' units. Use a column.")
+    rows = rows[: before_summaries(names)]
+    notes = left_out("the summary rows", names[len(rows) :])
     id_row = header
     if words.among(names, words.IDS) or chosen_id(names, request) is not None:
         rows = [header, *rows]
         id_row = rows.pop(find_id([row[named] for row in rows], header, request))
-    not_samples = (
-        words.ABOUT_ANALYTES | words.SUMMARIES | words.ANALYTES | {"id", "no", "name", "#"}
-    )
-    samples, others = {}, []
-    for at, name in enumerate(id_row):
-        filled = [row[at] for row in rows if row[at]]
-        if at == named or not (name or filled):
-            continue
-        if at < named or keys[at] in not_samples or (filled and not any(map(is_value, filled))):
-            others.append(header[at])
-        elif not name:
-            raise BadInput(f"Column {at + 1} has values, but no sample id above them.")
-        else:
-            samples[at] = name
-    annotations = words.among(header, words.ABOUT_ANALYTES)
+    samples = _sample_columns(header, id_row, rows, named)
+    annotations = {words.key(header[at]): at for at in words.among(header, words.ABOUT_ANALYTES)}
     described = [
-        (describe(row[named], {keys[at]: row[at] for at in annotations}, unit), row) for row in rows
+        (describe(row[named], {key: row[at] for key, at in annotations.items()}, unit), row)
+        for row in rows
     ]
     table = in_columns(body, samples, described, "table, samples in columns")
-    table.columns[0] = Column(id_row[named] if id_row is not header else "sample_id")
-    table.notes += left_out("the columns", [n for n in others if words.key(n) not in words.UNITS])
+    if id_row is not header or words.key(header[named]) in words.IDS:
+        table.columns[0] = Column(id_row[named])
+    used = {named, *samples, *words.among(header, words.UNITS)}
+    others = [name for at, name in enumerate(header) if name and at not in used]
+    table.notes += notes + left_out("the columns", others)
     return table
+
+
+def _sample_columns(
+    header: list[str], ids: list[str], rows: list[list[str]], named: int
+) -> dict[int, str]:
+    samples = {}
+    for at, name in enumerate(ids):
+        filled = [row[at] for row in rows if row[at]]
+        is_text = filled and not any(map(is_value, filled))
+        if at == named or is_text or words.key(header[at]) in _NOT_SAMPLES:
+            continue
+        if name:
+            samples[at] = name
+        elif filled and at:  # an unnamed first column numbers the rows
+            raise BadInput(f"Column {at + 1} has values, but no sample id above them.")
+    return samples
 
 
 def _bare_names(header: list[str]) -> list[str]:
@@ -74,33 +88,39 @@ def _bare_names(header: list[str]) -> list[str]:
 def _analyte_column(found: Frame, request: Request) -> int | None:
     """The column that names the analytes, if the table is long."""
     header = _bare_names(found.header)
-    if request.choices.layout:
+    if request.choices.layout or len(header) > 60 or len(words.among(header, request.analytes)) > 1:
         return None
-    has_values = words.find(header, *words.VALUES, *words.AREAS, *words.CONCENTRATIONS) is not None
     ids = words.among(header, words.IDS | {"subjectid"})
-    rows = [row for row in found.body.top if len(row) == len(header)]
+    body = found.body.take([at for at, row in enumerate(found.body.top) if len(row) == len(header)])
     texts = [
         at
-        for at in range(len(header) if len(header) < 60 else 0)
-        if at not in ids and rows and sum(is_value(row[at]) for row in rows) < len(rows) / 2
+        for at, cells in enumerate(columns_of(body.records, len(header)))
+        if at not in ids and sum(map(is_number, cells)) < len(cells) / 2
     ]
-    named = [at for at in words.among(header, words.ANALYTES) if at in texts or has_values]
-    named.sort(key=lambda at: at not in texts)
-    if named and (has_values or (ids and len(_unexplained(header, named[0])) == 1)):
-        return named[0]
-    unknown = [at for at in texts if words.key(header[at]) not in words.ABOUT_SAMPLES | words.UNITS]
-    repeats = ids and len({row[ids[0]] for row in rows}) <= len(rows) / 2
-    if len(unknown) == 1 and ids and (has_values or repeats):
-        others = _unexplained(header, unknown[0])
-        return unknown[0] if len(others) == 1 else None
-    return None
+    named = sorted(words.among(header, words.ANALYTES), key=lambda at: at not in texts)
+    unknown = [at for at in _unexplained(header) if at in texts and at != _value_column(header)]
+    if not named and not (ids and len(unknown) == 1):
+        return None
+    index = (named or unknown)[0]
+    others = [at for at in _unexplained(header) if at != index]
+    has_values = _value_column(header) is not None
+    if not ids:
+        return index if has_values else None
+    if len(others) != 1 and not (named and has_values):
+        return None
+    # A wide table may have columns named 'Test' and 'Response' too, but its ids do not repeat.
+    sample_ids = column_of(found.body.fitted(header).records, ids[0])
+    repeats = len(set(sample_ids)) <= 0.6 * len(sample_ids)
+    return index if repeats or (named and index in texts and len(others) == 1) else None
 
 
-def _unexplained(header: list[str], analyte_index: int) -> list[int]:
-    known = words.ABOUT_SAMPLES | words.ABOUT_ANALYTES | {*words.STATUSES, ""}
-    return [
-        at for at, name in enumerate(header) if at != analyte_index and words.key(name) not in known
-    ]
+def _value_column(header: list[str]) -> int | None:
+    return words.find(header, *words.VALUES, *words.AREAS, *words.CONCENTRATIONS)
+
+
+def _unexplained(header: list[str]) -> list[int]:
+    known = words.ABOUT_SAMPLES | words.ABOUT_ANALYTES | {*words.STATUSES, "subjectid", ""}
+    return [at for at, name in enumerate(header) if words.key(name) not in known]
 
 
 def _long(found: Frame, analyte_index: int, request: Request, unit: str | None) -> Table:
@@ -116,7 +136,7 @@ def _long(found: Frame, analyte_index: int, request: Request, unit: str | None) 
         quantity, notes = choose_quantity({q: cells[at] for q, at in quantities.items()}, request)
         value_index = quantities[quantity]
     elif value_index is None:
-        value_index = _unexplained(header, analyte_index)[0]
+        value_index = next(at for at in _unexplained(header) if at != analyte_index)
     if header.count(header[value_index]) > 1:
         raise BadInput(f"There are two columns named '{header[value_index]}'. Keep one.")
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from panelscore.errors import BadInput
 from panelscore.panels.cells import Decimal
 from panelscore.panels.choices import Choices, Quantity
+from panelscore.panels.limits import check_shape
 from panelscore.panels.readers.words import key
 
 # A row is kept as one string, a record, because ten million cells as objects would be slow.
@@ -86,6 +87,7 @@ class Sheet:
 
     def fitted(self, header: Sequence[str], *, pad: bool = False) -> "Sheet":
         """Every row as wide as the header. A row that is not may have shifted, and is refused."""
+        check_shape(len(self), len(header))
         named = max((at + 1 for at, name in enumerate(header) if name), default=0)
         records = list(self.records)
         for index, record in enumerate(records):
@@ -104,7 +106,9 @@ class Sheet:
         else:
             cause = "A value or a separator is missing."
         place = self.place(index).capitalize()
-        return BadInput(f"{place} has {count} cells, and the header has {width}. {cause}")
+        return BadInput(
+            f"{place} should have {width} cells, like the header, but has {count}. {cause}"
+        )
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from panelscore.errors import BadInput
 from panelscore.panels.panel import Column
 from panelscore.panels.readers import words
-from panelscore.panels.readers.numbers import is_value, number_in
+from panelscore.panels.readers.numbers import is_number, is_value, number_in
 from panelscore.panels.readers.sheet import Request, Sheet, cells_of, column_of, record_of
 from panelscore.panels.readers.table import Table, find_id, left_out
 
 _FEATURE = re.compile(r"(\d+\.\d+)\s*[/_@]+\s*(\d+\.\d+)")
+_INITIALS = ("rt", "ri", "mw", "cas", "ccs")  # as likely to name a person as to label a row
 _NO_UNIT = ("", "-", "na", "none")
 
 
@@ -42,41 +43,59 @@ def describe(name: str, about: Mapping[str, str], unit: str | None = None) -> Co
 
 def in_rows(header: list[str], body: Sheet, request: Request, unit: str | None = None) -> Table:
     """A header, perhaps rows about the analytes, then a row for each sample."""
-    labelled = next(iter(words.among(header, {"sampleid"}) or words.among(header, words.IDS)), 0)
-    about: dict[str, list[str]] = {}
-    while body and (label := _annotation(cells := body.row(0), labelled)):
-        about[label] = (cells + [""] * len(header))[: len(header)]
-        body = body.part(1)
+    about, body = _annotations(header, body)
     body = body.fitted(header)
     id_index = find_id(header, body.row(0) if body else header, request)
-    notes = left_out("the rows", [key for key in about if key not in words.UNITS])
     ids = column_of(body.records, id_index)
-    stop = len(ids)
-    while stop > 1 and words.key(ids[stop - 1] or body.row(stop - 1)[0]) in words.SUMMARIES:
-        stop -= 1
-    notes += left_out("the summary rows", ids[stop:])
+    stop = before_summaries(ids)
     if "" in ids[:stop]:
         place = body.place(ids.index("")).capitalize()
         raise BadInput(f"{place} has no sample id. Give it one, or delete the row.")
+    _refuse_unnamed(header, body, id_index)
     columns = [
         describe(
             name, {key: row[at] for key, row in about.items() if words.key(row[at]) != key}, unit
         )
         for at, name in enumerate(header)
     ]
-    _refuse_unnamed(header, body, id_index)
+    notes = left_out("the rows", [key for key in about if key not in words.UNITS])
+    notes += left_out("the summary rows", ids[stop:])
     return Table(
         body, columns, body.records[:stop], id_index, "table, samples in rows", notes=notes
     )
 
 
-def _annotation(cells: Sequence[str], labelled: int) -> str | None:
-    """The key of a row that is about the analytes, such as their units, and not about a sample."""
-    label = cells[labelled] if labelled < len(cells) else ""
-    if (key := words.key(label or cells[0])) in words.ABOUT_ANALYTES:
-        return key
-    has_units = any(map(words.is_unit, cells)) and not any(map(number_in, cells))
-    return "unit" if has_units else None
+def before_summaries(names: Sequence[str]) -> int:
+    """How many rows come before those such as 'Mean' and 'SD'. A lone 'Max' may be a person."""
+    stop = len(names)
+    while stop > 1 and words.key(names[stop - 1]) in words.SUMMARIES:
+        stop -= 1
+    is_certain = any(len(name) > 3 or name.lower() == "sum" for name in names[stop:])
+    return stop if is_certain else len(names)
+
+
+def _annotations(header: Sequence[str], body: Sheet) -> tuple[dict[str, list[str]], Sheet]:
+    """The rows under the header that are about the analytes, by their label, and the rest."""
+    ids = words.among(header, {"sampleid"}) or words.among(header, words.IDS) or [0]
+    about: dict[str, list[str]] = {}
+    count = 0
+    for row in body.top:
+        cells = (row + [""] * len(header))[: len(header)]
+        key = words.key(cells[ids[0]] or cells[0])
+        if key not in words.ABOUT_ANALYTES or (key in _INITIALS and not about):
+            if is_units_row(cells):
+                key = "unit"
+            elif cells[ids[0]] or any(map(is_number, cells)):
+                break
+        if key and key in about:
+            raise BadInput(f"{body.place(count).capitalize()} is a second '{key}' row. Keep one.")
+        about[key or "under the header"] = cells
+        count += 1
+    return about, body.part(count)
+
+
+def is_units_row(cells: Sequence[str]) -> bool:
+    return any(map(words.is_unit, cells)) and not any(map(is_number, cells))
 
 
 def _refuse_unnamed(header: Sequence[str], body: Sheet, id_index: int) -> None:

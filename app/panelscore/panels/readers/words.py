@@ -106,7 +106,8 @@ _UNIT = (
     r"(?: creatinine)?)|a\.u\.|cps)"
 )
 _IN_HEADER = re.compile(
-    rf"(.*?\S)(?:\s*[\[(]\s*(?:in )?({_UNIT})\s*[\])]|\s*\[(%|pp[mb])\]|(?:,? |,|_| / | in )({_UNIT}))"
+    rf"(.*?\S)(?:\s*[\[(［（]\s*(?:in )?({_UNIT})\s*[\])］）]"
+    rf"|\s*\[(%|pp[mb])\]|(?:,? |,|_| / | in )({_UNIT}))"
 )
 _IN_TITLE = re.compile(rf"(?:[\[(:]\s*|\bin |(?i:units?) )({_UNIT})(?![\w/])")
 
@@ -127,7 +128,8 @@ def split_unit(name: str) -> tuple[str, str | None]:
 
 
 def unit_in_title(title: str) -> str | None:
-    """The unit of a title such as 'Concentrations (µM)'."""
-    units = set(_IN_TITLE.findall(title))
-    about_values = re.search(r"(?i)[ck]on[cz]|values|results|units?\b|einheit", title)
-    return units.pop() if about_values and len(units) == 1 else None
+    """The unit of a title such as 'Concentrations (µM)', if it mentions no other."""
+    stated = _IN_TITLE.search(title)
+    mentioned = set(re.findall(rf"(?<!\w){_UNIT}(?!\w)", title))
+    is_about_values = re.search(r"(?i)[ck]on[cz]|values|results|units?\b|einheit", title)
+    return stated[1] if stated and is_about_values and len(mentioned) == 1 else None

@@ -23,6 +23,9 @@ from panelscore.panels.readers.sheet import JOINT, Sheet, record_of
 
 ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s(?:[^>]*?\s)?r=["']([A-Za-z]+)(\d+)[^>]*(?<!/)>""")
+_UNPLACED_CELL = re.compile(rb"<(?:\w+:)?c(?:>|\s(?!r=|[^>]*\sr=))")
+_ROW_NUMBER = re.compile(rb"""row\s(?:[^>]*?\s)?r=["'](\d+)""")
+_SHARED_TEXT = re.compile(rb"""t=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d+)""")
 _UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 _DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
@@ -62,11 +65,16 @@ def _checked(data: bytes) -> bytes:
     check_bytes(size, MAX_UNZIPPED_BYTES, "The workbook, unzipped,")
     output = io.BytesIO()
     room = MAX_WORKBOOK_CELLS
+    shared = b"".join(archive.read(n) for n in set(archive.namelist()) if "sharedStrings" in n)
+    lengths = dict(enumerate(map(len, re.split(rb"</(?:\w+:)?si>", shared))))
     with zipfile.ZipFile(output, "w") as copy:
         for name in dict.fromkeys(archive.namelist()):
             content = archive.read(name)
             if b"sheetData" in content:
                 room -= _span(content, room)
+                # One long text may be shared by any number of cells.
+                size += sum(lengths.get(int(at), 0) for at in _SHARED_TEXT.findall(content))
+                check_bytes(size, MAX_UNZIPPED_BYTES, "The workbook, unzipped,")
                 _refuse_uncalculated(content)
                 content = content.replace(b' t="e"', b' t="str"')
             copy.writestr(name, content)
@@ -75,12 +83,16 @@ def _checked(data: bytes) -> bytes:
 
 def _span(xml: bytes, room: int) -> int:
     """The cells from A1 to the last filled one. All of them take memory, even if empty."""
-    letters, height = {b"A"}, 0
+    letters, height, extra = {b"A"}, 0, 0
     for cell in _FILLED_CELL.finditer(xml):
         letters.add(cell[1])
         height = max(height, int(cell[2]))
+    if _UNPLACED_CELL.search(xml):  # such a cell follows the one before it
+        rows = re.split(rb"<(?:\w+:)?row\b", xml)
+        height = max([0, *map(int, _ROW_NUMBER.findall(xml))]) + len(rows)
+        extra = max(len(re.findall(rb"<(?:\w+:)?c\b", row)) for row in rows)
     last = max(letters, key=lambda name: (len(name), name.upper())).upper()[:8]
-    width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last)))
+    width = extra + sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last)))
     check_shape(height, width, room)
     return height * width
 

@@ -1,4 +1,4 @@
-"""biocrates MetIDQ and WebIDQ: samples in rows, and each value's status beside it or as a colour."""
+"""biocrates MetIDQ and WebIDQ: samples in rows, with statuses in columns or as colours."""
 
 import re
 from collections.abc import Sequence

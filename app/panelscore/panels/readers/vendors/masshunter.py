@@ -25,8 +25,7 @@ _NAMES = {
 
 
 def read(sheet: Sheet, request: Request) -> Table | None:
-    titles = sheet.top[:5]
-    start = next((at for at, row in enumerate(titles) if any(map(_GROUP.fullmatch, row))), None)
+    start = next((at for at, row in enumerate(sheet.top[:5]) if _names_groups(row)), None)
     if start is None or start + 1 == len(sheet):
         return None
     groups, header = sheet.row(start), sheet.row(start + 1)
@@ -62,6 +61,10 @@ def read(sheet: Sheet, request: Request) -> Table | None:
                 blocks.append(block(own, stated, [] if is_standard else standard))
             seen.add(name)
     return to_table(gather(blocks, _NAMES, request), "Agilent MassHunter", request)
+
+
+def _names_groups(row: Sequence[str]) -> bool:
+    return any(row[1:]) and (row[0] == "Compound Method" or any(map(_GROUP.fullmatch, row[1:])))
 
 
 def _is_standard(name: str) -> bool:
