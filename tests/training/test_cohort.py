@@ -54,6 +54,14 @@ def test_subjects_are_counted_and_not_rows():
         take_in(as_panel(columns), options_for(subject="patient"))
 
 
+def test_a_row_pasted_under_another_id_is_the_same_subject():
+    columns = {name: [*cells, cells[0]] for name, cells in simulate().items()}
+    columns["sample_id"][-1] = "again"
+    intake = take_in(as_panel(columns), options_for())
+    assert intake.cohort.subjects[-1] == intake.cohort.subjects[0]
+    assert "'again'" in intake.notes[-1]
+
+
 def test_controls_and_other_outcomes_are_counted_and_left_out():
     columns = simulate(role=["pool", "blank"] + ["sample"] * 58)
     columns["group"][2:5] = "polyp"

@@ -127,8 +127,7 @@ def take_in(panel: Panel, options: Options) -> Intake:
     rows, is_case, outcome_note = labelled_rows(samples, options)
     source = samples.take(rows)
     subjects = columns.subjects_of(source, options)
-    guards.require_subjects(subjects[is_case], f"cases ({listed(options.positive)})")
-    guards.require_subjects(subjects[~is_case], f"controls ({listed(options.negative)})")
+    _require_both_classes(subjects, is_case, options)
 
     usable = guards.analyte_columns(source, options, [is_case])
     clinical = sorted({columns.find(source, name, "--clinical") for name in options.clinical})
@@ -147,11 +146,15 @@ def take_in(panel: Panel, options: Options) -> Intake:
             rows
         )
 
+    values = matched(source, analytes, options)
+    subjects, copies_note = columns.with_copies_joined(values, subjects)
+    _require_both_classes(subjects, is_case, options)
+
     spelled = {columns.label_key(label): label for label in (*options.positive, *options.negative)}
     entries = columns.cells(source, options.outcome or "", "--outcome")
     places = batch_labels(source, options)
     cohort = Cohort(
-        panel=matched(source, analytes, options),
+        panel=values,
         analytes=analytes,
         is_case=is_case,
         subjects=subjects,
@@ -159,10 +162,15 @@ def take_in(panel: Panel, options: Options) -> Intake:
         batches=places.get("batch"),
         sites=places.get("site"),
     )
-    notes = (*panel.notes, *controls_note, *outcome_note, *kind_notes)
+    notes = (*panel.notes, *controls_note, *outcome_note, *kind_notes, *copies_note)
     if not options.subject and (subject := columns.subject_column(source, options)):
         notes += (f"Rows with the same '{subject}' are taken as one subject's.",)
     return Intake(cohort, source, usable.dropped | failing, notes)
+
+
+def _require_both_classes(subjects: Ints, is_case: Bools, options: Options) -> None:
+    guards.require_subjects(subjects[is_case], f"cases ({listed(options.positive)})")
+    guards.require_subjects(subjects[~is_case], f"controls ({listed(options.negative)})")
 
 
 def read_cohort(panel: Panel, options: Options) -> Cohort:

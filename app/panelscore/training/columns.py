@@ -81,6 +81,20 @@ def subjects_of(panel: Panel, options: Options) -> Ints:
     return np.unique(keys, return_inverse=True)[1].astype(np.int64)
 
 
+def with_copies_joined(panel: Panel, subjects: Ints) -> tuple[Ints, list[str]]:
+    """A row that was pasted twice under two ids is one subject, or folds would test on it."""
+    subjects, copies = subjects.copy(), []
+    first_rows: dict[bytes, int] = {}
+    for row, values in enumerate(panel.values):
+        first = first_rows.setdefault(values.tobytes(), row)
+        # Rows of a few coded scores can be equal by chance.
+        if subjects[first] != subjects[row] and len(set(values[np.isfinite(values)])) > 5:
+            subjects[subjects == subjects[row]] = subjects[first]
+            copies.append(panel.sample_ids[row])
+    note = f"Equal to an earlier row in every value, so taken as its subject's: {listed(copies)}."
+    return subjects, [note] if copies else []
+
+
 def subject_column(panel: Panel, options: Options) -> str | None:
     if options.subject:
         return options.subject

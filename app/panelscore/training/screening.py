@@ -2,7 +2,9 @@
 
 import time
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +45,7 @@ def train_screening(intake: Intake, options: Options, progress: Progress) -> tup
     summary = freezing.summarise(performance, apparent, curves, calibrated)
     model = freezing.freeze_fit(cohort, options, final.fit.predictor, decision, summary)
 
-    describe = [
+    describe: list[Callable[[], Any]] = [
         partial(exploration.explore, intake, options, prepared),
         partial(recipe.describe, cohort, final.fit, options),
     ]

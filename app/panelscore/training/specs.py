@@ -12,6 +12,7 @@ from panelscore.panels.conversion import stated_unit
 from panelscore.panels.matching import match
 from panelscore.panels.panel import Mark, Panel
 from panelscore.panels.units import is_area
+from panelscore.scoring.limits import LARGEST_VALUE
 from panelscore.training.answers import answers_from, is_unknown
 from panelscore.training.columns import position
 from panelscore.training.guards import is_text
@@ -54,13 +55,12 @@ def matched(panel: Panel, analytes: Sequence[Analyte], options: Options) -> Pane
     values, marks = found.values.copy(), found.marks.copy()
     faults = []
     for index, analyte in enumerate(analytes):
-        low = -np.inf if analyte.minimum is None else analyte.minimum
-        high = np.inf if analyte.maximum is None else analyte.maximum
+        low = -LARGEST_VALUE if analyte.minimum is None else analyte.minimum
+        high = LARGEST_VALUE if analyte.maximum is None else analyte.maximum
         low = max(low, 0) if analyte.kind == "abundance" else low
         column = values[:, index]
-        for row in np.flatnonzero(
-            (marks[:, index] == Mark.TEXT) | (column < low) | (column > high)
-        ):
+        is_faulty = (marks[:, index] == Mark.TEXT) | (column < low) | (column > high)
+        for row in np.flatnonzero(is_faulty).tolist():
             entry = found.text(index)[row]
             if not (analyte.is_clinical and is_unknown(entry)):
                 faults.append(f"{entry}' in '{analyte.name}' of sample '{found.sample_ids[row]}")
