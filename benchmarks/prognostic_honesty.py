@@ -56,7 +56,7 @@ def shuffled(panel, options, seed):
 
 
 def planted(panel, options, markers, seed):
-    """How many of the three planted markers the signature holds, and its size."""
+    """How many planted markers pass the screen, how many the signature holds, and its size."""
     random = np.random.default_rng(seed)
     chosen = random.choice(markers, 3, replace=False).tolist()
     values = panel.values[:, [panel.names.index(name) for name in chosen]]
@@ -64,8 +64,11 @@ def planted(panel, options, markers, seed):
     risk = np.where(np.isnan(values), 0, quartiles - 1.5) @ [0.5, -0.5, 0.5]
     death, last_seen = random.exponential(50 / np.exp(risk)), random.uniform(10, 100, len(panel))
     outcome = with_outcome(panel, options, np.minimum(death, last_seen), death <= last_seen)
-    found = train(outcome, options)[1].analytes
-    return len(set(chosen) & set(found)), len(found)
+    study = train(outcome, options)[1]
+    screened = [each.term.name for each in study.screen if not each.left_out]
+    return *(len(set(chosen) & set(each)) for each in (screened, study.analytes)), len(
+        study.analytes
+    )
 
 
 def main():
@@ -92,10 +95,12 @@ def main():
             f"| {np.mean([study.apparent.concordance for study in studies]):.3f} |"
         )
         markers = [each.term.name for each in real.screen if each.n >= real.performance.n]
-        hits, sizes = np.transpose([planted(panel, options, markers, seed) for seed in seeds])
+        passed, hits, sizes = np.transpose(
+            [planted(panel, options, markers, seed) for seed in seeds]
+        )
         recovered.append(
-            f"`{name}`: {hits.sum()} of {3 * len(seeds)} planted markers found, in signatures of "
-            f"{sizes.min()} to {sizes.max()} markers."
+            f"`{name}`: of {3 * len(seeds)} planted markers, {passed.sum()} passed the screen and "
+            f"{hits.sum()} were chosen, in signatures of {sizes.min()} to {sizes.max()} markers."
         )
     print("", *recovered, sep="\n")
 

@@ -10,7 +10,7 @@ from panelscore.resources import MODELS
 from panelscore.scoring.bundle import load
 from panelscore.scoring.formula import model_from_toml
 from panelscore.scoring.score import score
-from tests.support.machine import shared_data
+from tests.support.machine import CHECKOUT, shared_data
 
 FORMULA = """
 name = "demo"
@@ -131,3 +131,9 @@ def test_the_papers_cohort_falls_into_the_expected_groups():
     counts = Counter(score(panel, model, choices=Choices(mapping=mapping)).calls)
     sizes = [counts[call] for call in (*model.manifest.decision.calls, None)]
     assert sizes == [100, 91, 96, 95, 96, 172]
+
+
+def test_the_manuals_example_converts_units_and_scores():
+    text = (CHECKOUT / "docs" / "formulas.md").read_text().split("```toml")[1].split("```")[0]
+    result = results(model_from_toml(text.encode()), "id,Glucose (mg/dL),Age\nA,180.16,70\n")[0]
+    assert result["score"] == pytest.approx(1 / (1 + math.exp(4.2 - 1.3 * math.log(10) - 0.4)))

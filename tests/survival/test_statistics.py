@@ -123,3 +123,11 @@ def test_log_rank_leaves_out_a_group_that_was_never_at_risk():
     patients = follow_up([1, 2, 3, 4, 5], [0, 1, 1, 1, 1])
     assert log_rank(np.array([0, 1, 2, 1, 2]), patients).df == 1
     assert log_rank(np.array([0, 1, 1, 1, 1]), patients) is None
+
+
+def test_a_level_that_only_one_early_death_has_converges():
+    time, everyone = np.arange(400.0), np.ones(400, bool)
+    fit = fit_cox((time == 2)[:, None].astype(float), FollowUp(time, everyone))
+    # The score equation: that patient's shares of the first three risk sets sum to one.
+    risk = np.exp(fit.coefficients[0])
+    assert sum(risk / (risk + others) for others in (399, 398, 397)) == approx(1)

@@ -206,3 +206,16 @@ def test_the_liver_cohort_trains_once_its_other_outcomes_are_ignored(tmp_path):
     study = json.loads(run(*command, *remedy).stdout)
     assert len(study["screen"]) == 29
     assert 0.6 < study["performance"]["concordance"] < study["apparent"]["concordance"]
+
+
+def test_a_marker_that_repeats_another_is_searched_once():
+    columns = survival_columns()
+    columns["M08"], columns["M09"] = columns["M01"], [2 * value for value in columns["M04"]]
+    _, study = trained(columns, settings={"search": "gradient", "grouping": "none"})
+    assert [each.left_out for each in study.screen[8:]] == ["repeats stronger markers"] * 2
+    assert not study.failed_fits
+
+
+def test_a_screening_option_is_refused_rather_than_passed_over():
+    with pytest.raises(BadInput, match="'clinical', 'normalisation'"):
+        trained(clinical=["age"], preprocessing={"normalisation": "total_area"})

@@ -112,6 +112,8 @@ def _search(study: Study) -> None:
             for t in study.signature.terms
         ],
     )
+    if study.searches and study.settings.size == "bic":
+        say("This is the fittest combination of its size. BIC chose the size.")
     if study.cuts:
         say(f"Cut points: {', '.join(number(cut) for cut in study.cuts)}")
 

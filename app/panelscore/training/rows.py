@@ -65,7 +65,8 @@ def numbers(panel: Panel, name: str, option: str) -> Floats:
     """A column of plain numbers, NaN where a cell is empty or says 'unknown'."""
     column = columns.find(panel, name, option)
     marks, cells = panel.marks[:, column], panel.text(column)
-    for row in np.flatnonzero(~np.isin(marks, (Mark.MEASURED, Mark.NOT_MEASURED, Mark.INVALID))):
+    odd = ~np.isin(marks, (Mark.MEASURED, Mark.NOT_MEASURED, Mark.INVALID))
+    for row in np.flatnonzero(odd).tolist():
         if not is_unknown(cells[row]):
             entry = f"'{cells[row]}'" if marks[row] == Mark.TEXT else "a limit"
             raise BadInput(

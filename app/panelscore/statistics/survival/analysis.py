@@ -175,7 +175,7 @@ def analyse(
 def regress(design: Floats, names: Sequence[str], patients: Patients) -> Regression:
     """Fit the design beside the covariates, among the patients who have them all."""
     whole = np.hstack([patients.covariates, design])
-    rows = np.isfinite(whole).all(axis=1)
+    rows = complete(whole)
     whole, follow_up, fixed = whole[rows], patients.follow_up[rows], len(patients.terms)
     fit, own = fit_cox(whole, follow_up), list(range(fixed, whole.shape[1]))
     terms = [term_of(fit, index, name) for index, name in enumerate([*patients.terms, *names])]
@@ -202,6 +202,11 @@ def term_of(fit: CoxFit, index: int, name: str) -> Term:
         hazard_ratio=fit.hazard_ratio(index),
         p=test.p if test else None,
     )
+
+
+def complete(table: Floats) -> Bools:
+    """The rows without a missing value."""
+    return np.asarray(np.isfinite(table).all(axis=1))
 
 
 def levels_of(entries: Labels) -> list[str]:

@@ -42,7 +42,7 @@ class CoxFit:
             return None
         beta = self.coefficients[kept]
         statistic = beta @ np.linalg.solve(self.covariance[np.ix_(kept, kept)], beta)
-        return chi_squared(statistic, len(kept))
+        return chi_squared(float(statistic), len(kept))
 
 
 def independent_terms(design: Floats) -> Bools:
@@ -113,4 +113,5 @@ def proportional_hazards(
     variance = (squared - mixed @ np.linalg.solve(plain, mixed))[np.ix_(drifting, drifting)]
     if np.linalg.eigvalsh(variance).min() < 1e-9:
         return None
-    return chi_squared(score[drifting] @ np.linalg.solve(variance, score[drifting]), len(drifting))
+    statistic = score[drifting] @ np.linalg.solve(variance, score[drifting])
+    return chi_squared(float(statistic), len(drifting))

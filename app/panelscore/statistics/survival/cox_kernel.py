@@ -16,6 +16,7 @@ compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc"
 
 MOST_STEPS = 60
 LEVEL_GAIN = 1e-8
+LONGEST_STEP = 4.0  # in any patient's log hazard
 # A coefficient that still moves this far once the likelihood is flat is on its way to infinity.
 RUNAWAY_STEP = 1e-3
 
@@ -174,6 +175,17 @@ def _solve(size: int, factor: Floats, gradient: Floats, step: Floats) -> float:
 
 
 @compiled
+def _shorten(x: Floats, terms: Ints, step: Floats, scratch: Floats) -> None:
+    """For a level that one patient has, a full step lands where the likelihood has no curvature."""
+    _combine(x, terms, step, scratch)
+    too_far = 0
+    for i in range(len(scratch)):
+        too_far += abs(scratch[i]) > LONGEST_STEP
+    if too_far:
+        step *= LONGEST_STEP / np.abs(scratch).max()
+
+
+@compiled
 def maximise(
     x: Floats,
     terms: Ints,
@@ -205,6 +217,8 @@ def maximise(
             if not _factorise(size, work.information, work.factor):
                 return False
             gain = _solve(size, work.factor, work.gradient, step)
+        if gain > 1:
+            _shorten(x, terms, step, work.weighted)
         for j in range(size):
             beta[j] += step[j]
         if gain < LEVEL_GAIN:

@@ -9,7 +9,7 @@ from panelscore.basics import Bools, Floats, Record
 from panelscore.errors import BadInput, listed
 from panelscore.panels.joining import unjoined
 from panelscore.panels.panel import Panel
-from panelscore.statistics.survival.analysis import Labels, Patients, levels_of
+from panelscore.statistics.survival.analysis import Labels, Patients, complete, levels_of
 from panelscore.statistics.survival.follow_up import FollowUp
 from panelscore.training import columns, rows
 from panelscore.training.guards import is_text
@@ -131,7 +131,7 @@ def _patients(panel: Panel, follow_up: FollowUp, options: Options) -> Patients:
             rows.require_no_missing_code(panel, column, options)
             terms[name] = rows.numbers(panel, name, "--covariates")
     covariates = np.array(list(terms.values())).reshape(len(terms), len(panel)).T
-    if not follow_up[np.isfinite(covariates).all(axis=1)].events:
+    if not follow_up[complete(covariates)].events:
         raise BadInput(f"No patient with an event has all of {listed(options.covariates)}.")
     return Patients(
         follow_up=follow_up,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from panelscore.basics import Floats, Ints
+from panelscore.statistics.survival.analysis import complete
 from panelscore.statistics.survival.concordance import Concordance, concordance
 from panelscore.statistics.survival.cox import fit_cox
 from panelscore.training.folds import Fold, subject_folds, subject_split
@@ -94,11 +95,11 @@ def added_value(
         kept = np.isin(patients.terms, trained.terms)
         design = np.column_stack([trained.covariates, scores / (scores.std() or 1)])
         unseen = np.column_stack([patients.covariates[rows][:, kept], held.scores[rows]])
-        known = np.isfinite(design).all(axis=1)
+        known = complete(design)
         for predictor, width in zip(predictors, (kept.sum(), kept.sum() + 1), strict=True):
             fit = fit_cox(design[known, :width], trained.follow_up[known])
             predictor[rows] = unseen[:, :width] @ np.nan_to_num(fit.coefficients)
-    known = np.isfinite(patients.covariates).all(axis=1)
+    known = complete(patients.covariates)
     alone, together = (
         concordance(each[known], patients.follow_up[known], held.folds[known])
         for each in predictors

@@ -16,7 +16,7 @@ MOST_CLUSTERED = 4000  # the tree needs memory for every pair
 
 def quintiles(predictor: Predictor, filled: Floats) -> RiskGroups:
     """A score with few distinct values gives fewer than five groups, and never an empty one."""
-    scores = predictor.score(filled).round(12)
+    scores = predictor.score(filled).round(9)
     levels = np.unique(scores)
     reached = np.quantile(scores, np.arange(1, GROUPS) / GROUPS, method="inverted_cdf")
     # Midway to the next score, so that no cut is a patient's score or hangs on its last digit.

@@ -8,8 +8,8 @@ from panelscore.basics import Bools, Floats, Record
 from panelscore.errors import BadInput
 from panelscore.panels.panel import Mark, Panel
 from panelscore.scoring.preprocessing import Binning, Filling, View
-from panelscore.statistics.survival.analysis import Term, term_of
-from panelscore.statistics.survival.cox import fit_cox
+from panelscore.statistics.survival.analysis import Patients, Term, complete, term_of
+from panelscore.statistics.survival.cox import fit_cox, independent_terms
 from panelscore.statistics.survival.follow_up import FollowUp
 from panelscore.training.filling import fit_filling, is_empty
 from panelscore.training.prognostic.markers import Cohort
@@ -80,17 +80,12 @@ def fit_scoring(part: Cohort) -> Scoring:
 
 
 def screen(part: Cohort, scores: Floats, settings: Settings) -> Screen:
-    follow_up, known = part.patients.follow_up, np.isfinite(scores)
-    adjustable = np.isfinite(part.patients.covariates).all(axis=1)
-
-    def suffice(rows: Bools) -> bool:
-        is_share = rows.sum() >= SMALLEST_SHARE * adjustable.sum()
-        return bool(is_share and follow_up[rows].events >= FEWEST_EVENTS)
-
-    tests = [_test(*each, follow_up) for each in zip(part.names, scores.T, strict=True)]
+    patients = part.patients
+    tests = [_test(*each, patients.follow_up) for each in zip(part.names, scores.T, strict=True)]
     reasons = {index: test.left_out for index, test in enumerate(tests) if test.left_out}
-    for index, rows in enumerate(known.T):
-        if not suffice(rows & adjustable):
+    adjustable = complete(patients.covariates)
+    for index, known in enumerate(np.isfinite(scores).T):
+        if not _suffice(known & adjustable, adjustable, patients):
             reasons[index] = "measured in too few patients"
     ranked = sorted(set(range(len(tests))) - set(reasons), key=lambda i: (tests[i].term.p, i))
     if not ranked or (settings.search == "none" and reasons):
@@ -100,21 +95,38 @@ def screen(part: Cohort, scores: Floats, settings: Settings) -> Screen:
             + ("" if ranked or len(tests) == 1 else " Nor can any other marker."),
             code="no_signature",
         )
-    limit = 1 if settings.search == "none" else settings.screen_p
-    significant = [index for index in ranked if (tests[index].term.p or 0) <= limit]
-    reasons |= dict.fromkeys(ranked[max(1, len(significant)) :], f"p above {limit:g}")
-    passed: list[int] = []
-    common = adjustable
-    for index in significant or ranked[:1]:
-        rows = common & known[:, index]
-        if settings.search != "none" and not suffice(rows):
+    significant = ranked
+    if settings.search != "none":
+        significant = [i for i in ranked if (tests[i].term.p or 0) <= settings.screen_p]
+        reasons |= dict.fromkeys(
+            ranked[max(1, len(significant)) :], f"p above {settings.screen_p:g}"
+        )
+        reasons |= _crowded_out(significant, scores, patients)
+    passed = sorted(set(ranked) - set(reasons))
+    markers = [test.model_copy(update={"left_out": reasons.get(i)}) for i, test in enumerate(tests)]
+    return Screen(markers, passed, adjustable & complete(scores[:, passed]), not significant)
+
+
+def _suffice(rows: Bools, among: Bools, patients: Patients) -> bool:
+    is_share = rows.sum() >= SMALLEST_SHARE * among.sum()
+    return bool(is_share and patients.follow_up[rows].events >= FEWEST_EVENTS)
+
+
+def _crowded_out(ranked: list[int], scores: Floats, patients: Patients) -> dict[int, str]:
+    """The markers that cannot be fitted together with stronger ones, on one set of patients."""
+    common = adjustable = complete(patients.covariates)
+    kept: list[int] = []
+    reasons = {}
+    for index in ranked:
+        rows = common & np.isfinite(scores[:, index])
+        if not _suffice(rows, adjustable, patients):
             reasons[index] = "too few patients have it and the stronger markers"
-        elif settings.search != "none" and 2 * len(passed) >= follow_up[rows].events:
+        elif 2 * len(kept) >= patients.follow_up[rows].events:
             reasons[index] = "the events support no more markers"
         else:
-            passed, common = [*passed, index], rows
-    markers = [test.model_copy(update={"left_out": reasons.get(i)}) for i, test in enumerate(tests)]
-    return Screen(markers, sorted(passed), common, none_passed=not significant)
+            kept, common = [*kept, index], rows
+    repeats = np.compress(~independent_terms(scores[common][:, kept]), kept).tolist()
+    return reasons | dict.fromkeys(repeats, "repeats stronger markers")
 
 
 def _test(name: str, scores: Floats, follow_up: FollowUp) -> Screened:

@@ -19,4 +19,6 @@ class Settings(Record):
     step: int = Field(default=1, ge=1, le=10)
     max_markers: int | None = Field(default=None, ge=1)
     fitness: Fitness = "concordance"
+    # Apparent fitness rises with almost any marker added, so by default BIC settles how many.
+    size: Literal["bic", "fittest"] = "bic"
     risk_groups: Literal["quintiles", "clusters"] = "quintiles"

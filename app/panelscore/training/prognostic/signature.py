@@ -10,7 +10,7 @@ from panelscore.errors import BadInput, listed
 from panelscore.scoring.decisions import RiskGroups
 from panelscore.scoring.forms import Linear
 from panelscore.scoring.predictor import Member, Predictor
-from panelscore.statistics.survival.analysis import Patients, Regression, regress
+from panelscore.statistics.survival.analysis import Patients, Regression, complete, regress
 from panelscore.statistics.survival.cox import fit_cox
 from panelscore.statistics.survival.subsets import Found, Search
 from panelscore.training.prognostic import risk_groups
@@ -43,7 +43,7 @@ class Signature:
     def apply(self, cohort: Cohort) -> tuple[Bools, Floats, Ints]:
         """Which patients have every marker, and those patients' scores and groups."""
         filled = self.plan.scoring.filled(cohort.panel)[:, self.markers]
-        rows = np.isfinite(filled).all(axis=1)
+        rows = complete(filled)
         return rows, *self.decision.classify(self.predictor, filled[rows])
 
 
@@ -56,12 +56,9 @@ def make_plan(part: Cohort, settings: Settings) -> Plan:
 
 def find_signature(plan: Plan, settings: Settings, on_fits: Callable[[int], None]) -> Signature:
     searches = _search(plan, settings, on_fits)
-    candidates = [list(each.markers) for each in _merged(searches).best]
-    if settings.search == "none":
-        candidates = [plan.screen.passed]
     # The weights come from every patient who has the chosen markers, not only the common set.
-    for markers in candidates:
-        rows = np.isfinite(plan.scores[:, markers]).all(axis=1)
+    for markers in _candidates(plan, searches, settings):
+        rows = complete(plan.scores[:, markers])
         patients, names = plan.part.patients[rows], [plan.part.names[index] for index in markers]
         regression = regress(plan.scores[rows][:, markers], names, estimable(patients))
         weights = [term.coefficient for term in regression.terms]
@@ -88,7 +85,7 @@ def find_signature(plan: Plan, settings: Settings, on_fits: Callable[[int], None
 
 def estimable(patients: Patients) -> Patients:
     """Without the covariate terms that no fit could estimate, such as a level with no event."""
-    rows = np.isfinite(patients.covariates).all(axis=1)
+    rows = complete(patients.covariates)
     design, follow_up = patients.covariates[rows], patients.follow_up[rows]
     kept = np.ones(design.shape[1], bool)
     while not (fitted := np.isfinite(fit_cox(design[:, kept], follow_up).coefficients)).all():
@@ -102,9 +99,7 @@ def _search(
 ) -> list[tuple[Group, Found]]:
     if not plan.groups:
         return []
-    common = plan.screen.common
-    patients = estimable(plan.part.patients[common])
-    scores = np.nan_to_num(plan.scores[common])  # only markers that are not searched have gaps
+    scores, patients = _compared(plan)
     search = Search(scores, patients.covariates, patients.follow_up, settings.fitness, on_fits)
 
     def run(group: Group) -> tuple[Group, Found]:
@@ -120,8 +115,29 @@ def _search(
     return searches
 
 
-def _merged(searches: list[tuple[Group, Found]]) -> Found:
+def _candidates(
+    plan: Plan, searches: list[tuple[Group, Found]], settings: Settings
+) -> list[list[int]]:
+    """Signatures in order of preference."""
+    if settings.search == "none":
+        return [plan.screen.passed]
     merged = Found()
     for _, found in searches:
         merged.add(found)
-    return merged
+    if settings.size == "fittest":
+        return [list(each.markers) for each in merged.best]
+    scores, patients = _compared(plan)
+
+    def bic(markers: list[int]) -> float:
+        """With the number of events for the sample size (Volinsky and Raftery 2000)."""
+        fit = fit_cox(np.hstack([patients.covariates, scores[:, markers]]), patients.follow_up)
+        return len(markers) * np.log(patients.follow_up.events) - 2 * fit.log_likelihood
+
+    return sorted((list(each.markers) for _, each in sorted(merged.best_by_size.items())), key=bic)
+
+
+def _compared(plan: Plan) -> tuple[Floats, Patients]:
+    """The one set of patients on which combinations are compared."""
+    common = plan.screen.common
+    # Only markers that are not searched have gaps here.
+    return np.nan_to_num(plan.scores[common]), estimable(plan.part.patients[common])

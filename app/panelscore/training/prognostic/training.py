@@ -7,7 +7,7 @@ import numpy as np
 from panelscore.errors import BadInput, listed
 from panelscore.panels.panel import Panel
 from panelscore.scoring.bundle import Model
-from panelscore.statistics.survival.analysis import analyse, levels_of
+from panelscore.statistics.survival.analysis import Labels, analyse, levels_of
 from panelscore.statistics.survival.concordance import Concordance
 from panelscore.training.folds import Fold, derive_seed
 from panelscore.training.guards import FEWEST_SUBJECTS
@@ -29,18 +29,20 @@ from panelscore.training.prognostic.times import times_for
 from panelscore.training.progress import Progress, quietly, run_tasks
 from panelscore.validation import checked
 
+_SCREENING_ONLY = (
+    *("outcome", "clinical", "threshold", "normalisation", "correlation"),
+    *("average_repeats", "drop_drifting", "drop_near_blank"),
+)
+
 
 def train(panel: Panel, options: Options, progress: Progress = quietly) -> tuple[Model, Study]:
     settings = checked(Settings, options.settings, "settings")
+    _require_relevant(options)
     intake = take_in(panel, options)
     cohort, dropped = read_markers(intake, options)
     _require_trainable(cohort, settings)
     patients, times = cohort.patients, times_for(cohort.patients.follow_up, options)
-    places = {
-        use: labels(intake.source, name, f"--{use}", options)
-        for use, name in (("batch", options.batch), ("site", options.site))
-        if name
-    }
+    places = {use: name for use in ("batch", "site") if (name := getattr(options, use))}
 
     folds = nested.outer_folds(cohort, options)
     parts = [cohort, *(cohort.take(fold.train) for fold in folds)]
@@ -63,8 +65,14 @@ def train(panel: Panel, options: Options, progress: Progress = quietly) -> tuple
     in_turn, notes = {}, [*intake.notes, *describing.notes(final)]
     if not times.unit:
         notes.append("Results will state survival times without a unit. Give one in --time-unit.")
-    for use, entries in places.items():
+    if not options.holdout and not options.permutations:
+        notes.append(
+            "The folds share training patients, so nested p-values and intervals are somewhat too "
+            "small. --permutations gives an exact test."
+        )
+    for use, name in places.items():
         try:
+            entries = labels(intake.source, name, f"--{use}", options)
             in_turn[use] = _each_left_out(cohort, entries, settings, progress, use)
         except BadInput as refusal:
             notes.append(f"No figure with each {use} held out in turn. {refusal.message}")
@@ -94,6 +102,16 @@ def train(panel: Panel, options: Options, progress: Progress = quietly) -> tuple
     return model, study
 
 
+def _require_relevant(options: Options) -> None:
+    given = options.model_dump(exclude_defaults=True)
+    given |= given.get("preprocessing", {})
+    if foreign := [name.replace("_", "-") for name in _SCREENING_ONLY if name in given]:
+        raise BadInput(
+            f"The prognostic recipe does not take {listed(foreign)}. Its outcome is --time and "
+            "--event, its clinical columns are --covariates, and it scores markers as given."
+        )
+
+
 def _require_trainable(cohort: Cohort, settings: Settings) -> None:
     if (events := cohort.patients.follow_up.events) < FEWEST_SUBJECTS:
         raise BadInput(
@@ -106,7 +124,7 @@ def _require_trainable(cohort: Cohort, settings: Settings) -> None:
 
 
 def _each_left_out(
-    cohort: Cohort, entries: np.ndarray, settings: Settings, progress: Progress, use: str
+    cohort: Cohort, entries: Labels, settings: Settings, progress: Progress, use: str
 ) -> Concordance:
     if len(levels := levels_of(entries)) < 2:
         raise BadInput("There is only one.")

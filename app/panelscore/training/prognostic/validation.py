@@ -20,7 +20,8 @@ Graded = tuple[Bools, Floats, Ints, list[str]]  # who has a group; their scores 
 def validate(
     panel: Panel, model: Model, options: Options, settings: LabSettings = DEFAULT_SETTINGS
 ) -> Validation:
-    intake = take_in(panel, options)
+    subgroups = (*options.subgroups, *filter(None, (options.batch, options.site)))
+    intake = take_in(panel, options.model_copy(update={"subgroups": subgroups}))
     notes = list(intake.notes)
     if options.groups:
         rows, scores, groups, names = _ready_made(intake.source, options.groups, options)
