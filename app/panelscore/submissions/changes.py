@@ -9,14 +9,12 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select
 
 from panelscore.audit.actor import Actor
 from panelscore.audit.trail import EventType, digest, record
-from panelscore.errors import BadInput
 from panelscore.store.schema import now
 from panelscore.submissions import events, seals
 from panelscore.submissions.bulk import chunks, insert_rows, last_numbers
 from panelscore.submissions.entities import ERASED, Result, State
 from panelscore.submissions.tables import OWN_RESULTS, changes, decisions, results, submissions
 
-LONGEST_REASON = 1000
 AWAITS_REVIEW: ColumnElement[bool] = (results.c.status != ERASED) & ~(
     select(changes.c.id).where(changes.c.result_id == results.c.id).correlate(results).exists()
 )
@@ -24,15 +22,6 @@ WAITING = (
     select(func.count()).where(OWN_RESULTS, AWAITS_REVIEW).correlate(submissions).scalar_subquery()
 )
 _RECOUNT = submissions.update().where(submissions.c.id == bindparam("key"), ~submissions.c.practice)
-
-
-def checked_reason(reason: str) -> str:
-    reason = " ".join(reason.split())
-    if not reason:
-        raise BadInput("Give a reason. It stays with the results.", code="reason_needed")
-    if len(reason) > LONGEST_REASON:
-        raise BadInput(f"A reason has at most {LONGEST_REASON:,} characters.")
-    return reason
 
 
 def decide(

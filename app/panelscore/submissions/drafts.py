@@ -19,6 +19,7 @@ from panelscore.scoring.results import Results
 from panelscore.store.schema import now
 from panelscore.submissions import events, seals
 from panelscore.submissions.entities import File, Kept, Record, Result, Submission
+from panelscore.submissions.parts import to_parts
 
 Lent = list[tuple[int, str]]
 
@@ -94,7 +95,7 @@ def draft(intake: Intake, scored: Results, lent: Lent, revision: Revision | None
     controls = _to_lend(scored, columns, revision)
     record = record_text(_record(intake, scored, lent, revision))
     kept = Kept(
-        os.urandom(16), record, to_bytes(controls) if controls else b"", to_bytes(intake.panel)
+        os.urandom(16), record, to_bytes(controls) if controls else b"", to_parts(intake.panel)
     )
     lends = set(controls.details["batch_id"]) if controls and not intake.practice else set()
     covered = seals.input_digest(submission, kept, intake.files)

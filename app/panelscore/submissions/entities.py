@@ -117,9 +117,9 @@ class Record(NamedTuple):
 
 
 class Kept(NamedTuple):
-    """A submission's input, as its row holds it. A purge rewrites all of this."""
+    """A submission's input, as its rows hold it. A purge rewrites all of this."""
 
     salt: bytes
     record: str
     controls: bytes  # the panel that it lends to others, if any
-    panel: bytes
+    parts: Sequence[tuple[int, bytes]]

@@ -1,9 +1,11 @@
 """One stored sample, as the model saw it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
+from panelscore.panels.analytes import Analyte
 from panelscore.panels.matching import match
 from panelscore.panels.panel import Mark, Panel
 from panelscore.scoring.explain import Explanation, explain
@@ -23,20 +25,22 @@ _WORDS = {
 @dataclass(frozen=True, eq=False)
 class Sample:
     kept: StoredInput  # with this one row
+    analytes: Sequence[Analyte]
     matched: Panel
 
     @property
     def cells(self) -> list[str]:
         """Each analyte's value in the model's unit, or its answer, as a person would type it."""
-        return [_cell(self.matched, column) for column in range(len(self.matched.columns))]
+        return [_cell(self.matched, at, analyte) for at, analyte in enumerate(self.analytes)]
 
 
 def sample_of(connection: Connection, stored: Stored) -> Sample:
     """`stored` holds one result, which has not been erased."""
     deployed = stored.deployed
-    kept, analytes = sample_input(connection, stored), deployed.model.manifest.analytes
+    kept = sample_input(connection, stored.submission, stored.results[0].id)
+    analytes = deployed.model.manifest.analytes
     choices = choices_in_force(deployed.settings, kept.choices, analytes)
-    return Sample(kept, match(kept.panel, analytes, choices).panel)
+    return Sample(kept, analytes, match(kept.panel, analytes, choices).panel)
 
 
 def explanation_of(connection: Connection, stored: Stored, sample: Sample) -> Explanation:
@@ -49,10 +53,11 @@ def explanation_of(connection: Connection, stored: Stored, sample: Sample) -> Ex
     return explain(model, panel.values[row], panel.marks[row])
 
 
-def _cell(panel: Panel, column: int) -> str:
+def _cell(panel: Panel, column: int, analyte: Analyte) -> str:
     value, mark = panel.values[0, column], Mark(panel.marks[0, column])
     if mark == Mark.TEXT:
         return panel.text(column)[0]
     if mark == Mark.MEASURED:
-        return f"{value:.12g}"
+        labels = (answer.label for answer in analyte.answers if answer.code == value)
+        return next(labels, f"{value:.12g}")
     return f">{value:.12g}" if mark == Mark.ABOVE_RANGE and value == value else _WORDS[mark]

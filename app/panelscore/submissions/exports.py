@@ -33,15 +33,11 @@ def export_table(database: Database, actor: Actor, submission_id: int, which: Ta
         stored = load(connection, actor, submission_id)
         if which == "reruns.csv":
             stored = _to_rerun(connection, stored)
-    rows = public_results(stored)
-    for row in rows if stored.submission.practice else ():
-        row["notice"] = ". ".join(filter(None, (_PRACTICE, row.get("notice"))))
-    table = result_table(rows, stored.deployed.model)
     name = f"submission-{submission_id}-{which}"
     if which == "results.xlsx":
-        download = Download(_workbook(table), name, XLSX)
+        download = Download(_workbook(_table(stored)), name, XLSX)
     else:
-        download = Download(to_csv(table).encode(), name, "text/csv")
+        download = Download(csv_of(stored).encode(), name, "text/csv")
     note_export(database, actor, submission_id, which)
     return download
 
@@ -58,6 +54,17 @@ def export_file(database: Database, actor: Actor, submission_id: int, position: 
 def note_export(database: Database, actor: Actor, submission_id: int, what: str) -> None:
     with database.transaction() as connection:
         record(connection, events.EXPORTED, actor, events.target(submission_id), {"what": what})
+
+
+def csv_of(stored: Stored) -> str:
+    return to_csv(_table(stored))
+
+
+def _table(stored: Stored) -> Iterable[Sequence[Any]]:
+    rows = public_results(stored)
+    for row in rows if stored.submission.practice else ():
+        row["notice"] = ". ".join(filter(None, (_PRACTICE, row.get("notice"))))
+    return result_table(rows, stored.deployed.model)
 
 
 def _to_rerun(connection: Connection, stored: Stored) -> Stored:

@@ -55,6 +55,12 @@ def list_submissions(
     return list(map(Submission._make, rows))
 
 
+def own_latest(connection: Connection, actor: Actor, count: int = 5) -> list[Submission]:
+    query = submissions.select().where(submissions.c.owner == actor.ref)
+    rows = connection.execute(query.order_by(submissions.c.id.desc()).limit(count))
+    return list(map(Submission._make, rows))
+
+
 def list_results(connection: Connection, actor: Actor, wanted: ResultListing) -> list[Found]:
     named = [
         results.c[key] == text for key in _IDENTIFIERS if (text := getattr(wanted, key)) is not None
@@ -111,14 +117,20 @@ def received(
     return conditions + ([submissions.c.id < first_at(until)] if until else [])
 
 
-def search_results(connection: Connection, text: str) -> list[Found]:
+def search_results(
+    connection: Connection, text: str, among: ColumnElement[bool] | None
+) -> list[Found]:
     """Results with an id that starts with `text`: exact matches first, then the newest."""
     spellings = dict.fromkeys((text, text.upper(), text.lower(), text.capitalize()))
+    query = WITH_STATE
+    if among is not None:
+        own = select(submissions.c.id).where(submissions.c.id == results.c.submission_id, among)
+        query = query.where(own.scalar_subquery().is_not(None))
     found = {
         each.result.id: each
         for key in _IDENTIFIERS
         for start in spellings
-        for each in found_by(connection, _starting(results.c[key], start))
+        for each in found_by(connection, _starting(query, results.c[key], start))
     }
 
     def rank(each: Found) -> tuple[bool, int]:
@@ -127,8 +139,8 @@ def search_results(connection: Connection, text: str) -> list[Found]:
     return sorted(found.values(), key=rank, reverse=True)[: MOST_MATCHES + 1]
 
 
-def _starting(column: Column[str], start: str) -> Select[Any]:
-    within = WITH_STATE.where(column >= start, column < start + _LAST_CHARACTER)
+def _starting(query: Select[Any], column: Column[str], start: str) -> Select[Any]:
+    within = query.where(column >= start, column < start + _LAST_CHARACTER)
     return within.order_by(column).limit(MOST_MATCHES + 1)
 
 

@@ -17,12 +17,14 @@ from panelscore.audit.actor import Actor
 from panelscore.audit.trail import record
 from panelscore.errors import BadInput, NotFound
 from panelscore.panels.storage import from_bytes, to_bytes
+from panelscore.registry.events import checked_reason
 from panelscore.store.database import Database
 from panelscore.submissions import events, seals
-from panelscore.submissions.bulk import chunks
-from panelscore.submissions.changes import checked_reason, history_of, recount
+from panelscore.submissions.bulk import chunks, insert_rows
+from panelscore.submissions.changes import history_of, recount
 from panelscore.submissions.drafts import record_text
 from panelscore.submissions.entities import ERASED, Kept, Result, Submission
+from panelscore.submissions.parts import to_parts
 from panelscore.submissions.redaction import Redactor
 from panelscore.submissions.stored import (
     Found,
@@ -30,6 +32,7 @@ from panelscore.submissions.stored import (
     found_where,
     input_of,
     of_submission,
+    revisions_of,
     submissions_by_id,
 )
 from panelscore.submissions.tables import (
@@ -37,6 +40,7 @@ from panelscore.submissions.tables import (
     decisions,
     files,
     inputs,
+    panel_parts,
     results,
     submissions,
     uploads,
@@ -55,6 +59,8 @@ def to_erase(connection: Connection, subject_id: str) -> list[Found]:
     """The subject's results, those that they replaced, and other runs that name no subject."""
     found: dict[int, Found] = {}
     new = found_where(connection, results.c.subject_id == subject_id)
+    if not new:
+        raise NotFound(f"No result has the subject id '{subject_id}'.")
     while new:
         found |= {each.result.id: each for each in new}
         samples = {(each.result.model, each.result.sample_id) for each in new}
@@ -76,8 +82,6 @@ def purge(database: Database, actor: Actor, subject_id: str, reason: str) -> Pur
     reason = checked_reason(reason)
     with database.write() as connection:
         doomed = [found.result for found in to_erase(connection, subject_id)]
-        if not doomed:
-            raise NotFound(f"No result has the subject id '{subject_id}'.")
         redactor = Redactor(doomed)
         if redactor.text(reason) != reason:
             raise BadInput("The reason stays in the audit trail, so it must not hold the ids.")
@@ -110,8 +114,8 @@ def purge(database: Database, actor: Actor, subject_id: str, reason: str) -> Pur
 def _family(connection: Connection, submission_ids: Sequence[int]) -> list[Submission]:
     """With their originals and those originals' revisions, whose QC reports name every sample."""
     originals = {s.revises or s.id for s in submissions_by_id(connection, submission_ids).values()}
-    query = select(submissions.c.id).where(submissions.c.revises.in_(originals))
-    return sorted(submissions_by_id(connection, [*originals, *connection.scalars(query)]).values())
+    revisions = (each for original in originals for each in revisions_of(connection, original))
+    return sorted([*submissions_by_id(connection, originals).values(), *revisions])
 
 
 def _rewrite(
@@ -125,11 +129,17 @@ def _rewrite(
         salt=os.urandom(16),
         record=record_text(redactor.record(before.record, rows, len(before.panel))),
         controls=controls and to_bytes(redactor.controls(from_bytes(controls))),
-        panel=to_bytes(redactor.panel(before.panel, rows, submission.first_result)),
+        parts=to_parts(redactor.panel(before.panel, rows, submission.first_result)),
     )
     emptied = dict.fromkeys(("label", "files_sha256", "request_sha256"))
-    connection.execute(inputs.update().where(own), kept._asdict())
-    connection.execute(files.delete().where(files.c.submission_id == submission.id))
+    connection.execute(
+        inputs.update()
+        .where(own)
+        .values(salt=kept.salt, record=kept.record, controls=kept.controls)
+    )
+    for table in (panel_parts, files):
+        connection.execute(table.delete().where(table.c.submission_id == submission.id))
+    insert_rows(connection, panel_parts, [(submission.id, *part) for part in kept.parts])
     connection.execute(submissions.update().where(submissions.c.id == submission.id), emptied)
     return seals.input_digest(submission._replace(**emptied), kept, ())
 

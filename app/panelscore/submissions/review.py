@@ -8,17 +8,15 @@ from sqlalchemy import Connection
 from panelscore.accounts import lab
 from panelscore.audit.actor import Actor
 from panelscore.errors import Conflict, Forbidden
+from panelscore.registry.events import checked_reason
 from panelscore.submissions import events
-from panelscore.submissions.changes import AWAITS_REVIEW, checked_reason, decide, history_of
+from panelscore.submissions.changes import decide, history_of
 from panelscore.submissions.entities import ERASED, RELEASED, Result, State, Stored, Submission
 from panelscore.submissions.reruns import other_runs
 from panelscore.submissions.stored import (
     Found,
     found_by_id,
-    found_where,
     load,
-    of_submission,
-    submission_of,
     visible,
 )
 
@@ -32,28 +30,27 @@ def may_release(connection: Connection, actor: Actor, submission: Submission) ->
     return submission.entered_by != actor.ref or lab.current(connection).self_release
 
 
-def release_submission(connection: Connection, actor: Actor, submission_id: int) -> Release:
-    """Release all that waits in a submission, but for reruns that need a choice."""
-    submission = submission_of(connection, actor, submission_id)
-    _check_releaser(connection, actor, [submission])
-    waiting = found_where(connection, of_submission(submission), AWAITS_REVIEW)
-    return _release(connection, actor, [found.result for found in waiting])
+def release_submission(
+    connection: Connection, actor: Actor, submission_id: int, only: Sequence[int] = ()
+) -> Release:
+    """Release what waits in a submission, but for reruns that need a choice."""
+    stored = load(connection, actor, submission_id, only)
+    _check_releaser(connection, actor, stored.submission)
+    waiting = stored.keeping(lambda r, state: r.status != ERASED and state == State.PRELIMINARY)
+    return _release(connection, actor, waiting.results)
 
 
-def release(connection: Connection, actor: Actor, result_ids: Sequence[int]) -> Release:
-    """Release all of these results, or none. One that is already released stays as it is."""
-    found, owners = visible(connection, actor, result_ids)
-    check_standing(found)
-    _check_releaser(connection, actor, list(owners.values()))
-    waiting = [result for result, state in found if state == State.PRELIMINARY]
-    outcome = _release(connection, actor, waiting)
+def release(connection: Connection, actor: Actor, result_id: int) -> None:
+    """A result that is already released stays as it is."""
+    (found,), _ = visible(connection, actor, [result_id])
+    check_standing([found])
+    outcome = release_submission(connection, actor, found.result.submission_id, [result_id])
     if outcome.held:
         raise Conflict(
             f"Result {outcome.held[0]} is one of several runs of its sample. Choose the "
             "reportable one, with a reason.",
             code="rerun_needs_choice",
         )
-    return outcome
 
 
 def withdraw(connection: Connection, actor: Actor, result_ids: Sequence[int], reason: str) -> None:
@@ -64,10 +61,11 @@ def withdraw(connection: Connection, actor: Actor, result_ids: Sequence[int], re
 
 
 def withdraw_submission(
-    connection: Connection, actor: Actor, submission_id: int, reason: str
-) -> None:
-    stored = standing(load(connection, actor, submission_id))
+    connection: Connection, actor: Actor, submission_id: int, reason: str, only: Sequence[int] = ()
+) -> int:
+    stored = standing(load(connection, actor, submission_id, only))
     withdraw(connection, actor, [result.id for result in stored.results], reason)
+    return len(stored.results)
 
 
 def choose(connection: Connection, actor: Actor, result_id: int, reason: str) -> None:
@@ -80,7 +78,7 @@ def choose(connection: Connection, actor: Actor, result_id: int, reason: str) ->
     visible(connection, actor, [other.result.id for other in others])
     states = {other.result: State.WITHDRAWN for other in others}
     if chosen.state == State.PRELIMINARY:
-        _check_releaser(connection, actor, list(owners.values()))
+        _check_releaser(connection, actor, owners[chosen.result.submission_id])
         amends = _amending(connection, [chosen.result]) or any(map(_is_reported, others))
         states[chosen.result] = State.CORRECTED if amends else State.FINAL
     decide(connection, actor, events.CHOSEN, states, checked_reason(reason))
@@ -108,17 +106,16 @@ def check_standing(found: Sequence[Found]) -> None:
             raise Conflict(f"Result {result.id} has been withdrawn.", code="withdrawn")
 
 
-def _check_releaser(connection: Connection, actor: Actor, owners: Sequence[Submission]) -> None:
-    for submission in owners:
-        if submission.practice:
-            message = f"Submission {submission.id} is practice, which is not reviewed."
-            raise Conflict(message, code="practice")
-        if not may_release(connection, actor, submission):
-            raise Forbidden(
-                f"You entered submission {submission.id}, so another reviewer must release it. "
-                "An admin can lift this rule for a small lab.",
-                code="own_submission",
-            )
+def _check_releaser(connection: Connection, actor: Actor, submission: Submission) -> None:
+    if submission.practice:
+        message = f"Submission {submission.id} is practice, which is not reviewed."
+        raise Conflict(message, code="practice")
+    if not may_release(connection, actor, submission):
+        raise Forbidden(
+            f"You entered submission {submission.id}, so another reviewer must release it. "
+            "An admin can lift this rule for a small lab.",
+            code="own_submission",
+        )
 
 
 def _release(connection: Connection, actor: Actor, waiting: Sequence[Result]) -> Release:

@@ -7,7 +7,7 @@ a result that is known to be wrong must not stay reportable while its successor 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from panelscore.audit.actor import Actor, Role
 from panelscore.audit.trail import EventType
@@ -18,13 +18,14 @@ from panelscore.panels.qc.report import BatchReport
 from panelscore.panels.qc.run import run_of
 from panelscore.registry import current
 from panelscore.registry.current import Deployed
+from panelscore.registry.events import checked_reason
 from panelscore.scoring.score import score
 from panelscore.store.database import Database
 from panelscore.submissions import events, lending
-from panelscore.submissions.changes import checked_reason, decide
+from panelscore.submissions.changes import decide
 from panelscore.submissions.drafts import Draft, Intake, Lent, Revision, draft
 from panelscore.submissions.editing import Edits, edited
-from panelscore.submissions.entities import RELEASED, State, Stored, Submission
+from panelscore.submissions.entities import RELEASED, State, Stored
 from panelscore.submissions.recompute import accepted, spliced, whole_panel
 from panelscore.submissions.review import check_standing, standing
 from panelscore.submissions.stored import (
@@ -34,10 +35,10 @@ from panelscore.submissions.stored import (
     input_of,
     load,
     load_result,
+    revisions_of,
     submissions_by_id,
 )
 from panelscore.submissions.storing import store_many
-from panelscore.submissions.tables import submissions
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,9 +81,8 @@ def rescore(
 ) -> Stored:
     """Score a submission, or some of it, with the version, settings and controls now in force."""
     with database.read() as connection:
-        stored = load(connection, actor, submission_id)
-        some = _only(stored, result_ids) if result_ids else standing(stored)
-        plan = _plan(connection, events.RESCORED, some)
+        stored = standing(load(connection, actor, submission_id, result_ids))
+        plan = _plan(connection, events.RESCORED, stored)
         deployed = current.current(connection, stored.submission.model, version)
         vouched = {"confirmed": (*plan.choices.confirmed, *confirmed)}
         choices = plan.choices.model_copy(update=vouched)
@@ -117,8 +117,9 @@ def decide_batch(
         else:
             update = {"accepted": kept.choices.accepted | {batch_id: reason}}
         places = kept.record.rows or range(len(kept.panel))
-        ids = [result.id for result, at in zip(stored.results, places, strict=True) if at in rows]
-        plan = _plan(connection, events.QC_DECIDED, standing(_only(stored, ids)))
+        ids = {result.id for result, at in zip(stored.results, places, strict=True) if at in rows}
+        batch = stored.keeping(lambda result, _: result.id in ids)
+        plan = _plan(connection, events.QC_DECIDED, standing(batch))
         plan = replace(plan, choices=plan.choices.model_copy(update=update))
         ready = _draft(connection, actor, plan, reason)
     return _store(database, ready)
@@ -130,14 +131,6 @@ def _report(kept: StoredInput, batch_id: str) -> BatchReport:
             return BatchReport.model_validate(batch)
     known = listed(batch["batch_id"] for batch in kept.record.batches) or "none"
     raise BadInput(f"There is no QC for a batch '{batch_id}' here. The batches with QC: {known}.")
-
-
-def _only(stored: Stored, result_ids: Sequence[int]) -> Stored:
-    wanted = set(result_ids)
-    some = stored.keeping(lambda result, _: result.id in wanted)
-    if len(some.results) < len(wanted):
-        raise BadInput(f"Not all of these results are in submission {stored.submission.id}.")
-    return some
 
 
 def _plan(connection: Connection, event: EventType, stored: Stored) -> _Plan:
@@ -170,7 +163,7 @@ def _draft(connection: Connection, actor: Actor, plan: _Plan, reason: str) -> Dr
     whole = spliced(input_of(connection, original).panel, rows, plan.part)
     lent: Lent = record.lent
     if plan.borrows_anew:
-        family = _family(connection, original)
+        family = [original.id, *(each.id for each in revisions_of(connection, original.id))]
         lent = lending.find_lenders(connection, replace(intake, panel=whole), family)
     is_same_version = deployed.version_id == submission.version_id
     choices = accepted(plan.choices) if is_same_version else plan.choices
@@ -179,11 +172,6 @@ def _draft(connection: Connection, actor: Actor, plan: _Plan, reason: str) -> Dr
     replaced = [found.result for found in plan.found]
     revision = Revision(plan.event, original, rows, replaced, plan.entered_by, reason)
     return draft(intake, scored, lent, revision)
-
-
-def _family(connection: Connection, original: Submission) -> list[int]:
-    revisions = select(submissions.c.id).where(submissions.c.revises == original.id)
-    return [original.id, *connection.scalars(revisions)]
 
 
 def _store(database: Database, ready: Draft) -> Stored:

@@ -7,8 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from panelscore.basics import Record
 from panelscore.panels.qc.report import BatchReport
+from panelscore.registry.events import LONGEST_REASON
 from panelscore.scoring.decisions import HazardRatio, Interval, SurvivalAt
-from panelscore.submissions.changes import LONGEST_REASON
 from panelscore.submissions.editing import Edits
 from panelscore.submissions.entities import State
 from panelscore.submissions.finding import LARGEST_ID

@@ -37,10 +37,8 @@ def cover(submission: Submission, seals: bytes) -> str:
 def input_digest(submission: Submission, kept: Kept, files: Iterable[File]) -> str:
     """Covers what a purge rewrites. The purge's event then gives the new digest."""
     names = submission.label, submission.files_sha256, submission.request_sha256
-    hashed = sha256(kept.salt + _plain([names, kept.record, len(kept.controls), len(kept.panel)]))
-    hashed.update(kept.controls)
-    hashed.update(kept.panel)
-    for name, content in files:
+    hashed = sha256(kept.salt + _plain([names, kept.record]))
+    for name, content in (("controls", kept.controls), *kept.parts, *files):
         hashed.update(_plain([name, len(content)]))
         hashed.update(content)
     return hashed.hexdigest()

@@ -8,14 +8,22 @@ import orjson
 from sqlalchemy import ColumnElement, Connection, Select, false, func, select
 
 from panelscore.audit.actor import Actor
-from panelscore.errors import NotFound
+from panelscore.errors import BadInput, NotFound
 from panelscore.panels.choices import Choices
 from panelscore.panels.panel import Panel
-from panelscore.panels.storage import from_bytes
 from panelscore.registry import current
 from panelscore.submissions.bulk import chunks
 from panelscore.submissions.entities import File, Record, Result, State, Stored, Submission
-from panelscore.submissions.tables import HAS_CONTROLS, changes, files, inputs, results, submissions
+from panelscore.submissions.parts import from_parts
+from panelscore.submissions.tables import (
+    HAS_CONTROLS,
+    changes,
+    files,
+    inputs,
+    panel_parts,
+    results,
+    submissions,
+)
 
 _change = changes.alias("latest_change")
 _LATEST = select(_change.c.state).where(_change.c.result_id == results.c.id)
@@ -83,9 +91,15 @@ def gather(connection: Connection, submission: Submission, found: Sequence[Found
     return Stored(submission, deployed, [f.result for f in found], [f.state for f in found])
 
 
-def load(connection: Connection, actor: Actor, submission_id: int) -> Stored:
-    """A submission with all its results."""
+def load(
+    connection: Connection, actor: Actor, submission_id: int, only: Sequence[int] = ()
+) -> Stored:
+    """A submission with all its results, or with those in `only`."""
     submission = submission_of(connection, actor, submission_id)
+    if strays := [n for n in only if not submission.first_result <= n <= submission.last_result]:
+        raise BadInput(f"Result {strays[0]} is not in submission {submission_id}.")
+    if only:
+        return gather(connection, submission, sorted(found_by_id(connection, only).values()))
     return gather(connection, submission, found_where(connection, of_submission(submission)))
 
 
@@ -114,9 +128,22 @@ def record_of(connection: Connection, submission_id: int) -> Record:
 
 
 def input_of(connection: Connection, submission: Submission) -> StoredInput:
-    query = select(inputs.c.panel, inputs.c.record).where(inputs.c.submission_id == submission.id)
-    panel, record = connection.execute(query).one()
-    return StoredInput(submission, from_bytes(panel), Record(**orjson.loads(record)))
+    query = _parts_of(submission).order_by(panel_parts.c.first_row)
+    panel = from_parts(connection.scalars(query).all())
+    return StoredInput(submission, panel, record_of(connection, submission.id))
+
+
+def sample_input(connection: Connection, submission: Submission, result_id: int) -> StoredInput:
+    """A submission's input, cut down to one result's row."""
+    row, start = result_id - submission.first_result, panel_parts.c.first_row
+    query = _parts_of(submission).add_columns(start).where(start <= row).order_by(start.desc())
+    content, first_row = connection.execute(query.limit(1)).one()
+    panel = from_parts([content]).take([row - first_row])
+    return StoredInput(submission, panel, record_of(connection, submission.id))
+
+
+def _parts_of(submission: Submission) -> Select[bytes]:
+    return select(panel_parts.c.content).where(panel_parts.c.submission_id == submission.id)
 
 
 def file_names(connection: Connection, submission_id: int) -> list[str]:
@@ -156,14 +183,12 @@ def recent(
             return
 
 
-def sample_input(connection: Connection, stored: Stored) -> StoredInput:
-    """The input of a submission, cut down to the results in `stored`."""
-    kept = input_of(connection, stored.submission)
-    rows = [result.id - stored.submission.first_result for result in stored.results]
-    return StoredInput(kept.submission, kept.panel.take(rows), kept.record)
-
-
 def successors(connection: Connection, result_ids: Sequence[int]) -> dict[int, int]:
     """By result id, the result that took its place."""
     query = select(results.c.supersedes, results.c.id).where(results.c.supersedes.in_(result_ids))
-    return dict(connection.execute(query).tuples().all())
+    return dict(connection.execute(query).all())
+
+
+def revisions_of(connection: Connection, submission_id: int) -> list[Submission]:
+    query = submissions.select().where(submissions.c.revises == submission_id)
+    return sorted(map(Submission._make, connection.execute(query)))

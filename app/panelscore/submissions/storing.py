@@ -16,7 +16,7 @@ from panelscore.submissions.changes import decide
 from panelscore.submissions.drafts import Draft, rows_of
 from panelscore.submissions.entities import Result, State, Stored
 from panelscore.submissions.reruns import Runs, latest_runs
-from panelscore.submissions.tables import files, inputs, lenders, results, submissions
+from panelscore.submissions.tables import files, inputs, lenders, panel_parts, results, submissions
 
 _INSERT_SUBMISSIONS = submissions.insert()
 
@@ -87,13 +87,20 @@ def _reruns(draft: Draft, ids: range, runs: Runs) -> list[int | None]:
 
 
 def _insert(connection: Connection, drafts: Sequence[Draft], stored: Sequence[Stored]) -> None:
-    rows: dict[Table, list[Any]] = {inputs: [], files: [], lenders: [], results: []}
+    rows: dict[Table, list[Any]] = {
+        inputs: [],
+        panel_parts: [],
+        files: [],
+        lenders: [],
+        results: [],
+    }
     entries = []
     for draft, each in zip(drafts, stored, strict=True):
         submission = each.submission
         sealed = b"".join(map(seals.seal, each.results))
-        salt, record, controls, panel = draft.kept
-        rows[inputs].append((submission.id, salt, record, controls, sealed, panel))
+        salt, record, controls, parts = draft.kept
+        rows[inputs].append((submission.id, salt, record, controls, sealed))
+        rows[panel_parts] += [(submission.id, *part) for part in parts]
         rows[lenders] += [(submission.model, batch, submission.id) for batch in draft.lends]
         rows[files] += [(submission.id, at, *file) for at, file in enumerate(draft.intake.files)]
         rows[results] += each.results

@@ -28,7 +28,8 @@ _QUICK_CELLS = 20_000
 
 def read_for(deployed: Deployed, files: Sequence[File], choices: Choices) -> Panel:
     manifest = deployed.model.manifest
-    return read_files(files, choices, manifest.quantity, [each.name for each in manifest.analytes])
+    names = [*(each.name for each in manifest.analytes), *deployed.settings.mapping]
+    return read_files(files, choices, manifest.quantity, names)
 
 
 async def submit(database: Database, intake: Intake) -> Stored:

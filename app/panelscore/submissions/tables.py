@@ -68,7 +68,15 @@ inputs = Table(
     Column("record", Text, nullable=False),
     Column("controls", LargeBinary, nullable=False),
     Column("seals", LargeBinary, nullable=False),
-    Column("panel", LargeBinary, nullable=False),
+)
+
+# The panel as it was read, before any matching.
+panel_parts = Table(
+    "submission_panels",
+    metadata,
+    Column("submission_id", Id, ForeignKey(submissions.c.id), primary_key=True),
+    Column("first_row", Integer, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
 )
 
 files = Table(

@@ -15,7 +15,15 @@ from panelscore.audit.trail import events_of
 from panelscore.submissions import events, seals
 from panelscore.submissions.changes import WAITING, decision_cover
 from panelscore.submissions.entities import File, Kept, Result, Submission
-from panelscore.submissions.tables import changes, decisions, files, inputs, results, submissions
+from panelscore.submissions.tables import (
+    changes,
+    decisions,
+    files,
+    inputs,
+    panel_parts,
+    results,
+    submissions,
+)
 
 Parts = dict[str, list[Any]]
 Stream = Iterable[tuple[int, str, Any]]
@@ -41,7 +49,10 @@ def check(connection: Connection) -> Iterator[str]:
             for event in events_of(connection, *events.STORING)
         ),
         _rows(connection, "submission", select(submissions, WAITING), "id", 1000),
-        _rows(connection, "input", inputs.select(), "submission_id", 4),
+        _rows(connection, "input", inputs.select(), "submission_id", 64),
+        _rows(
+            connection, "panel", panel_parts.select(), "submission_id", 16, panel_parts.c.first_row
+        ),
         _rows(connection, "file", files.select(), "submission_id", 4, files.c.position),
         _rows(connection, "result", results.select(), "submission_id", 2000, results.c.id),
     ]
@@ -90,7 +101,7 @@ def _check_submission(number: int, parts: Parts, purges: _Purges) -> Iterator[st
         yield f"Submission {number}, or the seals of its results, have been edited."
     elif submission.waiting != (0 if submission.practice else waiting):
         yield f"Submission {number} does not count the results that await review rightly."
-    kept = Kept(row.salt, row.record, row.controls, row.panel)
+    kept = Kept(row.salt, row.record, row.controls, [part[1:] for part in parts["panel"]])
     originals = [File(file.name, file.content) for file in parts["file"]]
     if seals.input_digest(submission, kept, originals) != purges.inputs.get(
         number, details["input"]

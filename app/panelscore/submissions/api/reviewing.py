@@ -35,7 +35,7 @@ def withdraw_submission(
 @router.post("/results/{id}/release", response_model=schemas.ResultInFull)
 def release_result(id: Number, actor: Reviewer, database: Db) -> Response:
     with database.transaction() as connection:
-        review.release(connection, actor, [id])
+        review.release(connection, actor, id)
         return json_response(result_in_full(connection, actor, id))
 
 

@@ -1,0 +1,63 @@
+"""The charts of one sample."""
+
+from markupsafe import Markup
+
+from panelscore.reports.charts import Axis, Histogram, Line, Rule, bars, plot
+from panelscore.scoring.decisions import RiskGroups
+from panelscore.scoring.explain import Explanation
+from panelscore.scoring.manifest import Manifest
+from panelscore.scoring.performance import ScreeningPerformance
+
+_MOST_DRIVERS = 10
+
+
+def position_chart(manifest: Manifest, score: float, threshold: float | None) -> Markup | None:
+    """The score against the threshold and the training scores, or among the cut points."""
+    own, axis = (
+        Rule(f"This sample {score:.3f}", x=score, strong=True),
+        Axis(manifest.card.score_name),
+    )
+    decision, performance = manifest.decision, manifest.performance
+    if isinstance(decision, RiskGroups):
+        return _among_cuts(decision, axis, own) if decision.cuts else None
+    limit = Rule(f"Threshold {threshold:.3f}", x=threshold)
+    description = f"The score is {score:.3f} and the threshold is {threshold:.3f}."
+    if not (isinstance(performance, ScreeningPerformance) and performance.histogram):
+        level = Axis("", low=0, high=1, ticks={0.5: ""})
+        return plot(
+            "Score against the threshold", axis, level, [limit, own], description=description
+        )
+    scores = performance.histogram
+    marks = [
+        Histogram(scores.edges, scores.controls, f"Training controls ({sum(scores.controls)})"),
+        Histogram(scores.edges, scores.cases, f"Training cases ({sum(scores.cases)})"),
+    ]
+    share = Axis("Share of the class", low=0, percent=True)
+    title = "Score against training cases and controls"
+    return plot(title, axis, share, [*marks, limit, own], description=description)
+
+
+def _among_cuts(decision: RiskGroups, axis: Axis, own: Rule) -> Markup:
+    cuts, score = decision.cuts, float(own.x or 0)
+    margin = (cuts[-1] - cuts[0]) / max(len(cuts) - 1, 1) or 1.0
+    edges = [min(cuts[0] - margin, score), *cuts, max(cuts[-1] + margin, score)]
+    groups = range(1, len(edges))
+    steps = [Line(edges[group - 1 : group + 1], [group, group]) for group in groups]
+    level = Axis("Risk group", 0.5, len(edges) - 0.5, ticks={group: str(group) for group in groups})
+    rules = [Rule(f"{cut:.3f}", x=cut) for cut in cuts]
+    description = f"The score is {score:.3f}. The cuts are {', '.join(r.label for r in rules)}."
+    return plot(
+        "Score among the cut points", axis, level, [*steps, *rules, own], description=description
+    )
+
+
+def reason_charts(manifest: Manifest, explanation: Explanation) -> list[Markup]:
+    is_prognostic = isinstance(manifest.decision, RiskGroups)
+    axis = "← lower risk · higher risk →" if is_prognostic else "← control · case →"
+    drivers = explanation.contributions[:_MOST_DRIVERS]
+    title = "Each marker's share of the score" if is_prognostic else "Analytes that moved it most"
+    charts = [bars(title, [d.analyte for d in drivers], [d.effect for d in drivers], axis=axis)]
+    if len(votes := explanation.votes) > 1:
+        members, terms = [vote.member for vote in votes], [vote.term for vote in votes]
+        charts.append(bars("Members' weighted votes", members, terms, axis=axis))
+    return charts

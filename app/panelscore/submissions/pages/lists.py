@@ -1,0 +1,82 @@
+"""The history, the review queue and a subject's samples."""
+
+from datetime import date, datetime, time, timedelta
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, BeforeValidator, Field
+from sqlalchemy import Connection, Select
+
+from panelscore.accounts.access import Reviewer, Technician
+from panelscore.errors import NotFound
+from panelscore.registry import current
+from panelscore.serving.dependencies import Reading
+from panelscore.serving.pages import render
+from panelscore.serving.paging import PageNumber, paginate
+from panelscore.submissions import finding
+from panelscore.submissions.public import placed_results
+from panelscore.submissions.stored import WITH_STATE, found_by
+from panelscore.submissions.tables import IS_WAITING, results, submissions
+
+router = APIRouter(include_in_schema=False)
+
+_MOST_OF_A_SUBJECT = 500
+Day = Annotated[
+    Annotated[date, Field(ge=date(1970, 1, 1), le=date(9000, 1, 1))] | None,
+    BeforeValidator(lambda given: given or None),
+]
+
+
+class History(BaseModel):
+    q: str = ""
+    model: str = ""
+    first: Day = None
+    last: Day = None
+    page: PageNumber = 1
+
+    def query(self, connection: Connection, zone: Any) -> Select[Any]:
+        since = self.first and datetime.combine(self.first, time(), zone)
+        until = self.last and datetime.combine(self.last + timedelta(1), time(), zone)
+        query = submissions.select().where(*finding.received(connection, since, until))
+        if self.model:
+            query = query.where(submissions.c.model == self.model)
+        return query
+
+
+@router.get("/history")
+def history_page(
+    request: Request, _: Technician, connection: Reading, wanted: Annotated[History, Query()]
+) -> Response:
+    query, text = wanted.query(connection, request.scope["lab"].zone), wanted.q.strip()
+    matches = []
+    if text:
+        matches = finding.search_results(connection, text, query.whereclause)
+        query = query.where(finding.matching_label(text))
+    return render(
+        request,
+        "submissions/history.html",
+        wanted=wanted,
+        models=current.names(connection),
+        page=paginate(connection, query.order_by(submissions.c.id.desc()), wanted.page),
+        matches=placed_results(connection, matches[: finding.MOST_MATCHES]),
+        has_more=len(matches) > finding.MOST_MATCHES,
+    )
+
+
+@router.get("/review")
+def review_page(
+    request: Request, _: Reviewer, connection: Reading, page: PageNumber = 1
+) -> Response:
+    query = submissions.select().where(IS_WAITING).order_by(submissions.c.id)
+    return render(request, "submissions/review.html", page=paginate(connection, query, page))
+
+
+@router.get("/subjects")
+def subject_page(request: Request, _: Technician, connection: Reading, id: str = "") -> Response:
+    """The id goes in the query, since it may hold a slash."""
+    query = WITH_STATE.where(results.c.subject_id == id).order_by(results.c.id.desc())
+    found = found_by(connection, query.limit(_MOST_OF_A_SUBJECT))
+    if not found:
+        raise NotFound(f"No result has the subject id '{id}'.")
+    rows, is_cut = placed_results(connection, found), len(found) == _MOST_OF_A_SUBJECT
+    return render(request, "submissions/subject.html", subject_id=id, rows=rows, is_cut=is_cut)

@@ -1,0 +1,135 @@
+"""One sample, typed in or corrected by hand."""
+
+import secrets
+
+import orjson
+from fastapi import APIRouter, Request, Response
+from starlette.datastructures import FormData
+
+from panelscore.accounts.access import Technician
+from panelscore.audit.actor import Actor
+from panelscore.audit.trail import digest
+from panelscore.errors import BadInput, Conflict, Refusal
+from panelscore.panels.cells import panel_from_cells
+from panelscore.panels.panel import Column
+from panelscore.registry import current
+from panelscore.registry.current import Deployed
+from panelscore.serving.dependencies import Db
+from panelscore.serving.forms import form_page
+from panelscore.serving.pages import redirect
+from panelscore.store.database import Database
+from panelscore.submissions import revising
+from panelscore.submissions.api.access import Number
+from panelscore.submissions.drafts import Intake, retry_of
+from panelscore.submissions.editing import EDITABLE_DETAILS, Edits
+from panelscore.submissions.entities import File, Stored
+from panelscore.submissions.explaining import sample_of
+from panelscore.submissions.pages.forms import Posted, text_of
+from panelscore.submissions.pages.uploading import in_force
+from panelscore.submissions.review import check_standing
+from panelscore.submissions.stored import Found, load_result
+from panelscore.submissions.submit import submit_blocking
+from panelscore.validation import checked
+
+router = APIRouter(include_in_schema=False)
+
+_IDENTITY = ("sample_id", *EDITABLE_DETAILS)
+
+
+@router.get("/enter")
+def entry_page(request: Request, _: Technician, database: Db, model: str = "") -> Response:
+    return _entry_page(request, database, model, {})
+
+
+@router.post("/enter")
+def enter(request: Request, actor: Technician, database: Db, form: Posted) -> Response:
+    deployed = in_force(database, text_of(form, "model"))
+    try:
+        stored = submit_blocking(database, _typed(actor, deployed, form))
+    except (BadInput, Conflict) as refusal:
+        return _entry_page(request, database, deployed.name, _fields(form), refusal)
+    return redirect(f"/results/{stored.results[0].id}")
+
+
+@router.get("/results/{result_id}/correct")
+def correction_page(
+    request: Request, result_id: Number, actor: Technician, database: Db
+) -> Response:
+    stored, before = _as_stored(database, actor, result_id)
+    return form_page(request, "submissions/correct.html", stored=stored, given=before)
+
+
+@router.post("/results/{result_id}/correct")
+def correct(
+    request: Request, result_id: Number, actor: Technician, database: Db, form: Posted
+) -> Response:
+    stored, before = _as_stored(database, actor, result_id)
+    given = before | _fields(form)
+    # Only what was touched, since the form shows rounded values.
+    changed = {name: given[name] for name in before if given[name].strip() != before[name].strip()}
+    values = {n.removeprefix("value:"): text for n, text in changed.items() if n not in _IDENTITY}
+    try:
+        if changed.get("sample_id") == "":
+            raise BadInput("Give the sample's id.")
+        edits = {name: changed[name] for name in _IDENTITY if name in changed} | {"values": values}
+        reason = text_of(form, "reason")
+        new = revising.correct(database, actor, result_id, checked(Edits, edits), reason)
+    except BadInput as refusal:
+        return form_page(request, "submissions/correct.html", refusal, stored=stored, given=given)
+    message = f"Result {result_id} is withdrawn. This one takes its place once it is released."
+    return redirect(f"/results/{new.results[0].id}", message)
+
+
+def _entry_page(
+    request: Request,
+    database: Database,
+    model: str,
+    given: dict[str, str],
+    refusal: Refusal | None = None,
+) -> Response:
+    with database.read() as connection:
+        models = current.active(connection)
+        if not models:
+            return redirect("/")
+        deployed = current.current(connection, model) if model else models[0]
+    values = {"models": models, "deployed": deployed, "given": given}
+    return form_page(
+        request, "submissions/enter.html", refusal, nonce=secrets.token_hex(8), **values
+    )
+
+
+def _fields(form: FormData) -> dict[str, str]:
+    return {name: text_of(form, name) for name in form if name != "csrf_token"}
+
+
+def _typed(actor: Actor, deployed: Deployed, form: FormData) -> Intake:
+    given, analytes = _fields(form), deployed.model.manifest.analytes
+    if not given.get("sample_id"):
+        raise BadInput("Give the sample's id.")
+    if given.get("version", deployed.version) != deployed.version:
+        raise Conflict(
+            f"Version {deployed.version} of this model became active while you were typing. "
+            "Check the fields and their units, then score again."
+        )
+    panel = panel_from_cells(
+        [given["sample_id"]],
+        [Column(analyte.name, analyte.unit) for analyte in analytes],
+        [[given.get(f"value:{analyte.name}", "") for analyte in analytes]],
+        {name: [given[name]] for name in (*EDITABLE_DETAILS, "batch_id") if given.get(name)},
+    )
+    typed = File("typed.json", orjson.dumps({n: text for n, text in given.items() if n != "nonce"}))
+    # The same form sent twice, as by a double click, is one submission.
+    retry = retry_of(actor, given["nonce"] + digest(typed.content)) if "nonce" in given else None
+    return Intake(actor, deployed, panel, files=[typed], practice="practice" in form, retry=retry)
+
+
+def _as_stored(database: Database, actor: Actor, result_id: int) -> tuple[Stored, dict[str, str]]:
+    """A result, and the fields of the form that would enter it."""
+    with database.read() as connection:
+        stored = load_result(connection, actor, result_id)
+        (result,) = stored.results
+        check_standing([Found(result, stored.states[0])])
+        cells = sample_of(connection, stored).cells
+    names = (f"value:{analyte.name}" for analyte in stored.deployed.model.manifest.analytes)
+    identity = {name: getattr(result, name) or "" for name in _IDENTITY}
+    return stored, identity | dict(zip(names, cells, strict=True))

@@ -1,0 +1,162 @@
+"""Upload files, and answer the preview's questions when there are any."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from panelscore.accounts.access import Technician
+from panelscore.audit.actor import Actor
+from panelscore.errors import BadInput, NeedsDecision, Refusal, TooLarge
+from panelscore.panels.choices import NO_CHOICES, Choices
+from panelscore.panels.panel import Role
+from panelscore.panels.units import is_area
+from panelscore.panels.writing import to_csv
+from panelscore.registry import current
+from panelscore.registry.current import Deployed
+from panelscore.registry.settings import remember
+from panelscore.scoring.templates import example_rows
+from panelscore.serving.dependencies import Db
+from panelscore.serving.forms import Text, form_page
+from panelscore.serving.pages import redirect, render
+from panelscore.serving.problems import status_of
+from panelscore.store.database import Database
+from panelscore.submissions import finding, uploads
+from panelscore.submissions.drafts import Intake, retry_of
+from panelscore.submissions.entities import File, Stored
+from panelscore.submissions.fields import files_from
+from panelscore.submissions.pages.forms import Posted, text_of
+from panelscore.submissions.preview import MOST_SAMPLES_SHOWN, answered, preview
+from panelscore.submissions.submit import read_for, submit_blocking
+
+router = APIRouter(include_in_schema=False)
+
+_EXAMPLE_SAMPLES = 12
+
+
+@router.get("/")
+def upload_page(request: Request, actor: Technician, database: Db, model: str = "") -> Response:
+    return _upload_page(request, actor, database, model)
+
+
+@router.post("/uploads")
+async def upload(request: Request, actor: Technician, database: Db, form: Posted) -> Response:
+    model = text_of(form, "model")
+    try:
+        files = await files_from(form)
+        return await run_in_threadpool(_receive, database, actor, model, files, "preview" in form)
+    except (BadInput, TooLarge) as refusal:
+        return await run_in_threadpool(_upload_page, request, actor, database, model, refusal)
+
+
+@router.post("/examples")
+def try_example(actor: Technician, database: Db, model: Text) -> Response:
+    deployed = in_force(database, model)
+    table = to_csv(example_rows(deployed.model.manifest, _EXAMPLE_SAMPLES))
+    intake = _intake(actor, deployed, [File(f"{model}-example.csv", table.encode())], NO_CHOICES)
+    return _to(submit_blocking(database, replace(intake, practice=True)))
+
+
+@router.get("/uploads/{token}")
+def preview_page(request: Request, token: str, actor: Technician, database: Db) -> Response:
+    return _preview_page(request, database, _waiting(database, actor, token), NO_CHOICES)
+
+
+@router.post("/uploads/{token}")
+def answer(request: Request, token: str, actor: Technician, database: Db, form: Posted) -> Response:
+    waiting, choices = _waiting(database, actor, token), answered(form)
+    if "update" in form:
+        return _preview_page(request, database, waiting, choices)
+    deployed = in_force(database, waiting.model)
+    try:
+        intake = _intake(actor, deployed, waiting.files, choices)
+        # A double click must not score the plate twice.
+        stored = submit_blocking(database, replace(intake, retry=retry_of(actor, token)))
+    except BadInput as refusal:
+        return _preview_page(request, database, waiting, choices, status_of(refusal))
+    is_saved = "remember" in form and bool(choices.mapping or choices.units)
+    with database.write() as connection:
+        uploads.discard(connection, actor, token)
+        if is_saved:
+            remember(connection, actor, deployed, choices.mapping, choices.units)
+    return _to(stored, f"Your names and units are saved for {deployed.name}." if is_saved else "")
+
+
+@router.post("/uploads/{token}/discard")
+def discard(token: str, actor: Technician, database: Db) -> Response:
+    with database.transaction() as connection:
+        uploads.discard(connection, actor, token)
+    return redirect("/", "The upload was discarded. Nothing was scored.")
+
+
+def in_force(database: Database, model: str) -> Deployed:
+    with database.read() as connection:
+        return current.current(connection, model)
+
+
+def _upload_page(
+    request: Request, actor: Actor, database: Database, model: str, refusal: Refusal | None = None
+) -> Response:
+    with database.read() as connection:
+        models = current.active(connection)
+        recent = finding.own_latest(connection, actor)
+    names = [each.name for each in models]
+    wishes = (model, *(submission.model for submission in recent), *names, "")
+    chosen = next(name for name in wishes if name in names or not names)
+    values = {"models": models, "chosen": chosen, "recent": recent}
+    return form_page(request, "submissions/upload.html", refusal, **values)
+
+
+def _receive(
+    database: Database, actor: Actor, model: str, files: Sequence[File], wants_preview: bool
+) -> Response:
+    deployed = in_force(database, model)
+    with database.read() as connection:
+        first = uploads.first_sent(connection, model, files)
+    if first is None and not wants_preview:
+        with suppress(NeedsDecision):
+            return _to(submit_blocking(database, _intake(actor, deployed, files, NO_CHOICES)))
+    with database.transaction() as connection:
+        token = uploads.keep(connection, actor, model, files)
+    return redirect(f"/submissions/{first}?again={token}" if first else f"/uploads/{token}")
+
+
+def _intake(actor: Actor, deployed: Deployed, files: Sequence[File], choices: Choices) -> Intake:
+    panel = read_for(deployed, files, choices)
+    return Intake(actor, deployed, panel, choices, files, is_upload=True)
+
+
+def _waiting(database: Database, actor: Actor, token: str) -> uploads.Upload:
+    with database.read() as connection:
+        return uploads.kept(connection, actor, token)
+
+
+def _preview_page(
+    request: Request,
+    database: Database,
+    waiting: uploads.Upload,
+    choices: Choices,
+    status: int = 200,
+) -> Response:
+    deployed = in_force(database, waiting.model)
+    units = {
+        each.unit for each in deployed.model.manifest.analytes if each.is_measured and each.unit
+    }
+    return render(
+        request,
+        "submissions/preview.html",
+        status,
+        upload=waiting,
+        deployed=deployed,
+        choices=choices,
+        seen=preview(deployed, waiting.files, choices),
+        has_units=not all(map(is_area, units)),
+        roles=list(Role),
+        most_shown=MOST_SAMPLES_SHOWN,
+    )
+
+
+def _to(stored: Stored, message: str = "") -> Response:
+    return redirect(f"/submissions/{stored.submission.id}", message)

@@ -1,0 +1,106 @@
+"""What was read from an upload, what must still be decided, and the answers to that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import orjson
+from starlette.datastructures import FormData
+
+from panelscore.errors import BadInput, NeedsDecision, Question, Refusal
+from panelscore.panels.choices import Choices
+from panelscore.panels.names import find_columns
+from panelscore.panels.panel import Column, Panel, Role
+from panelscore.panels.roles import roles_of
+from panelscore.registry.current import Deployed
+from panelscore.scoring.score import score
+from panelscore.scoring.settings import choices_in_force
+from panelscore.submissions.entities import File
+from panelscore.submissions.submit import read_for
+from panelscore.validation import checked
+
+MOST_SAMPLES_SHOWN = 1000
+_SINGLE = ("id_column", "sheet", "layout", "decimal", "quantity")
+_BY_KEY = ("mapping", "units", "roles")
+
+
+@dataclass
+class Preview:
+    """Filled as far as the reading got."""
+
+    refusal: Refusal | None = None
+    panel: Panel | None = None
+    matched: list[tuple[str, str | None, Column]] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
+    roles: dict[str, Role] = field(default_factory=dict)  # controls first
+    notes: Sequence[str] = ()
+
+    @property
+    def questions(self) -> Sequence[Question]:
+        return self.refusal.questions if isinstance(self.refusal, NeedsDecision) else ()
+
+
+def preview(deployed: Deployed, files: Sequence[File], choices: Choices) -> Preview:
+    seen = Preview()
+    try:
+        seen.panel = panel = read_for(deployed, files, choices)
+        seen.notes = panel.notes
+        pairs = zip(panel.sample_ids, roles_of(panel, choices), strict=True)
+        seen.roles = dict(sorted(pairs, key=lambda pair: pair[1] == Role.SAMPLE))
+        _note_columns(seen, panel, deployed, choices)
+        seen.notes = score(panel, deployed.model, deployed.settings, choices).match.panel.notes
+    except BadInput as refusal:
+        seen.refusal = refusal
+    return seen
+
+
+def _note_columns(seen: Preview, panel: Panel, deployed: Deployed, choices: Choices) -> None:
+    analytes = deployed.model.manifest.analytes
+    places: list[int] = []
+    # Each round sets aside the analytes that are in doubt, to show how the others match.
+    while analytes and not places:
+        mapping = choices_in_force(deployed.settings, choices, analytes).mapping
+        wanted = {analyte.name for analyte in analytes} | {""}
+        try:
+            given = {name: to for name, to in mapping.items() if to in wanted}
+            places = find_columns(panel.columns, analytes, given)
+        except NeedsDecision as doubt:
+            doubted = [str(ask.key) for ask in doubt.questions if ask.key in wanted]
+            if not doubted:
+                raise
+            seen.missing += doubted
+            analytes = tuple(each for each in analytes if each.name not in doubted)
+    pairs = zip(analytes, places, strict=True)
+    seen.matched = [(each.name, each.unit, panel.columns[place]) for each, place in pairs]
+    used = set(places)
+    seen.ignored = [name for place, name in enumerate(panel.names) if place not in used]
+
+
+def answered(form: FormData) -> Choices:
+    """The earlier answers, in `choices`, and the new, in fields named `kind` or `kind:key`."""
+    given: dict[str, Any] = _earlier(form).model_dump(include={*_SINGLE, *_BY_KEY, "confirmed"})
+    chosen: set[str] = set()
+    for name, value in form.multi_items():
+        kind, _, key = name.partition(":")
+        if not isinstance(value, str) or not value.strip():
+            continue
+        if kind in _SINGLE:
+            given[kind] = value
+        elif kind == "confirmed":
+            given[kind] = (*given[kind], value)
+        elif kind == "mapping":
+            if value in chosen:
+                raise BadInput(f"The column '{value}' is chosen for more than one analyte.")
+            chosen.add(value)
+            given[kind][value] = key
+        elif kind in _BY_KEY:
+            given[kind][key] = value.strip()
+    return checked(Choices, given)
+
+
+def _earlier(form: FormData) -> Choices:
+    try:
+        return checked(Choices, orjson.loads(str(form.get("choices") or "{}")))
+    except ValueError:
+        raise BadInput("This form is damaged. Open the upload again.") from None

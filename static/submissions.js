@@ -1,0 +1,56 @@
+// Dropping files, ticking results, and sending a form only once. Every page works without this.
+
+const drop = document.querySelector("[data-drop]");
+if (drop) {
+  const input = drop.querySelector("input");
+  const listFiles = () => {
+    const items = [...input.files].map(({ name }) =>
+      Object.assign(document.createElement("li"), { textContent: name }),
+    );
+    document.querySelector("[data-chosen]").replaceChildren(...items);
+  };
+  const followModel = () => {
+    for (const link of document.querySelectorAll("[data-for-model]")) {
+      link.href = link.dataset.forModel.replace("*", input.form.elements.model.value);
+    }
+  };
+  // Anywhere on the page: a near miss would otherwise open the file in the browser.
+  document.addEventListener("dragover", (event) => {
+    event.preventDefault();
+    drop.classList.add("over");
+  });
+  document.addEventListener("dragleave", () => drop.classList.remove("over"));
+  document.addEventListener("drop", (event) => {
+    event.preventDefault();
+    drop.classList.remove("over");
+    if (event.dataTransfer.files.length) input.files = event.dataTransfer.files;
+    listFiles();
+  });
+  input.addEventListener("change", listFiles);
+  input.form.addEventListener("change", followModel);
+  window.addEventListener("pageshow", () => {
+    listFiles();
+    followModel();
+  });
+}
+
+document.querySelector("[data-tick-all]")?.addEventListener("change", ({ target }) => {
+  for (const box of target.form.querySelectorAll("[name=result]")) box.checked = target.checked;
+});
+
+// A barcode scanner ends with Enter, which must not score a half-filled form.
+document.querySelector("[data-enter-moves-on]")?.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || !event.target.matches("input")) return;
+  event.preventDefault();
+  const fields = [...event.currentTarget.elements].filter(({ type }) => type !== "hidden");
+  fields[fields.indexOf(event.target) + 1]?.focus();
+});
+
+window.addEventListener("submit", (event) => {
+  if (event.defaultPrevented || !event.target.matches("[data-once]")) return;
+  if (event.target.querySelector("[aria-busy=true]")) event.preventDefault();
+  else event.submitter?.setAttribute("aria-busy", "true");
+});
+window.addEventListener("pageshow", () => {
+  for (const button of document.querySelectorAll("[aria-busy]")) button.removeAttribute("aria-busy");
+});

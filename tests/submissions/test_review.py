@@ -1,0 +1,155 @@
+import pytest
+
+from panelscore.scoring.manifest import Card
+from panelscore.submissions import schemas
+from tests.submissions.lab import (
+    HIGH,
+    LOW,
+    SUBMIT,
+    UNREADABLE,
+    answer,
+    body,
+    deploy,
+    faults,
+    pools,
+    recomputes,
+    send,
+    set_lab,
+    states,
+)
+from tests.support.databases import on_both_databases
+from tests.support.models import make_model
+
+pytestmark = pytest.mark.usefixtures("toy")
+WHY = {"reason": "Checked against the worksheet"}
+
+
+def release(client, submission):
+    return client.post(f"/api/v1/submissions/{submission['id']}/release")
+
+
+def act(client, verb, submission, row=0, **given):
+    path = f"/api/v1/results/{submission['results'][row]['id']}/{verb}"
+    return client.post(path, json=WHY | given)
+
+
+def test_the_submitter_may_not_release_their_own_until_the_lab_allows_it(reviewer, database):
+    sent = send(reviewer, {"a": HIGH})
+    assert answer(release(reviewer, sent), 403)["code"] == "own_submission"
+    assert answer(act(reviewer, "release", sent), 403)["code"] == "own_submission"
+    set_lab(database, self_release=True)
+    assert answer(release(reviewer, sent)) == {"released": [1], "held": []}
+    assert states(reviewer, sent) == ["final"]
+
+
+def test_a_withdrawn_result_stays_withdrawn_and_says_who_and_why(lims, checker):
+    sent = send(lims, {"a": HIGH, "b": LOW})
+    answer(act(checker, "withdraw", sent, reason=" "), 422)
+    withdrawn = schemas.ResultInFull.model_validate(answer(act(checker, "withdraw", sent)))
+    assert [(step.state, step.reason) for step in withdrawn.history] == [
+        ("withdrawn", WHY["reason"])
+    ]
+    assert "checker" in withdrawn.history[0].by
+    for verb in ("release", "withdraw", "choose", "correct"):
+        answer(act(checker, verb, sent), 409)
+    answer(release(checker, sent))
+    assert states(lims, sent) == ["withdrawn", "final"]
+
+
+@on_both_databases
+def test_a_correction_is_a_new_linked_result_that_someone_else_releases(
+    lims, checker, admin, database
+):
+    sent = send(lims, {"a": HIGH, "b": LOW})
+    answer(release(checker, sent))
+    new = answer(act(checker, "correct", sent, values={"Alanine": LOW[0]}, subject_id="P9"), 201)
+    (result,) = new["results"]
+    assert (result["supersedes"], result["subject_id"], result["rerun_of"]) == (1, "P9", None)
+    assert result["score"] == pytest.approx(sent["results"][1]["score"], abs=1e-12)
+    old = answer(lims.get("/api/v1/results/1"))
+    assert (old["score"], old["superseded_by"]) == (sent["results"][0]["score"], result["id"])
+    assert states(lims, sent) == ["withdrawn", "final"]
+
+    answer(release(checker, new), 403)
+    again = answer(act(checker, "correct", new, sample_id="a2"), 201)
+    answer(release(admin, again))
+    assert states(lims, again) == ["corrected"]
+    assert again["results"][0]["score"] == result["score"]
+    assert all(recomputes(lims, each) for each in (sent, new, again))
+    assert faults(database) == []
+
+
+def test_a_correction_is_in_the_models_unit_whatever_the_inputs_was(lims, checker, database):
+    deploy(database, make_model("molar", unit="umol/L"))
+    small = body({"a": ["oops", *(value / 1000 for value in HIGH[1:])]}, units={"*": "mmol/L"})
+    sent = answer(lims.post("/api/v1/models/molar/submissions", json=small), 201)
+    (result,) = answer(act(checker, "correct", sent, values={"Alanine": 160}), 201)["results"]
+    assert result["score"] == pytest.approx(send(lims, {"b": HIGH})["results"][0]["score"])
+
+
+@pytest.mark.parametrize("edits", [{}, {"values": {"Alanine": 160}}, {"values": {"Nope": 1}}])
+def test_a_correction_that_changes_nothing_is_refused(lims, checker, edits):
+    sent = send(lims, {"a": HIGH})
+    answer(act(checker, "correct", sent, **edits), 422)
+    assert states(lims, sent) == ["preliminary"]
+
+
+def test_a_rescore_uses_the_version_now_in_force(lims, checker, database):
+    sent = send(lims, {"a": HIGH, "b": LOW})
+    deploy(database, make_model(version="2", weights=[-1, 0, 0, 0, 0, 0]))
+    new = answer(checker.post("/api/v1/submissions/1/rescore", json=WHY | {"results": [2]}), 201)
+    assert (new["model"]["version"], new["revises"]) == ("2", sent["id"])
+    assert [(each["sample_id"], each["call"]) for each in new["results"]] == [("b", "positive")]
+    answer(release(checker, new))
+    assert (states(lims, sent), states(lims, new)) == (["preliminary", "withdrawn"], ["final"])
+    assert recomputes(lims, new)
+
+
+@on_both_databases
+def test_a_sample_never_has_two_released_scores(lims, checker):
+    first = send(lims, {"a": HIGH})
+    answer(release(checker, first))
+    second = send(lims, {"a": LOW, "b": LOW})
+    rerun, fresh = second["results"]
+    assert (rerun["rerun_of"], fresh["rerun_of"]) == (1, None)
+    assert answer(release(checker, second)) == {"released": [fresh["id"]], "held": [rerun["id"]]}
+    assert answer(act(checker, "release", second), 409)["code"] == "rerun_needs_choice"
+    answer(act(checker, "choose", second))
+    assert (states(lims, first), states(lims, second)) == (["withdrawn"], ["corrected", "final"])
+
+
+def test_an_id_that_is_twice_in_one_file_waits_for_a_choice(lims, checker):
+    twice = body({"a": HIGH, "b": HIGH}) | {"sample_ids": ["a", "a"]}
+    sent = answer(lims.post(SUBMIT, json=twice), 201)
+    assert answer(release(checker, sent))["held"] == [1, 2]
+    answer(act(checker, "choose", sent, row=1))
+    assert states(lims, sent) == ["withdrawn", "final"]
+
+
+def test_a_rerun_takes_the_place_of_a_run_with_no_result(lims, checker):
+    failed, rerun = send(lims, {"a": UNREADABLE}), send(lims, {"a": HIGH})
+    answer(release(checker, rerun))
+    assert (states(lims, failed), states(lims, rerun)) == (["withdrawn"], ["final"])
+
+
+def test_one_id_on_two_subjects_tubes_is_two_samples(lims, checker):
+    for subject in "PQ":
+        assert answer(release(checker, send(lims, {"a": HIGH}, subject_id=[subject])))["held"] == []
+
+
+def test_the_labs_rule_releases_only_clean_results_of_a_validated_model(lims, database):
+    def sent(**samples):
+        stored = send(lims, samples)
+        assert [each["state"] for each in stored["results"]] == states(lims, stored)
+        return [each["sample_id"] for each in stored["results"] if each["state"] == "final"]
+
+    steady = pools(100, 101, 99)
+    set_lab(database, auto_release=True)
+    assert sent(research=HIGH, **steady) == []
+    deploy(database, make_model(version="2", card=Card(research_use_only=False)))
+    assert sent(without_qc=HIGH) == []
+    assert sent(clean=HIGH, borderline=[100] * 6, bad=UNREADABLE, **steady) == ["clean"]
+    assert sent(clean=HIGH, **steady) == []
+    set_lab(database, auto_release=False)
+    assert sent(other=HIGH, **steady) == []
+    assert faults(database) == []
