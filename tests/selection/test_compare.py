@@ -77,8 +77,8 @@ def test_the_command_compares_the_files_of_two_platforms(tmp_path):
     arguments = ("compare", *files, *OUTCOME_ARGUMENTS, "--workers", 1)
 
     blocks = run_json(*arguments, "--by", "blocks")
-    table = run(*arguments, "--by", "recipes", "--only", "lasso,svm").stdout
+    table = run(*arguments, "--by", "recipes", "--only", "plsda,svm").stdout
 
     assert [entry["name"] for entry in blocks["entries"]][-1] == "ms"
     assert len(blocks["entries"]) == 3
-    assert all(word in table for word in ("lasso", "svm", "DeLong"))
+    assert all(word in table for word in ("plsda", "svm", "DeLong"))

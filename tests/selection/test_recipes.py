@@ -146,6 +146,12 @@ def test_the_hierarchical_weights_predict_as_the_two_levels_do():
     )
 
 
+def test_a_large_cohort_is_selected_with_fewer_inner_fits_and_still_finds_the_signal():
+    settings = recipe_named("plsda").settings
+    assert (settings().splits_for(2500), settings(splits=500).splits_for(2500)) == (100, 500)
+    assert panel_of(fitted(simulate(450, 6), "svm", {"panel_size": 3})) == PLANTED
+
+
 def test_inner_splits_keep_a_subjects_rows_together():
     subjects = np.arange(60) % 30
     splits = [one for repeats in partitions(subjects, 0).values() for one in repeats]

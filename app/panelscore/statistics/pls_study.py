@@ -64,7 +64,7 @@ def permutation_test(
     """Each labelling gets its own best component count, or the true one would have an edge."""
     if values.shape[1] > len(values):
         # A rotation changes no prediction, and leaves only as many columns as rows.
-        values = np.linalg.qr(values.T, mode="r").T
+        values = np.linalg.qr(values.T).R.T
     labellings = np.vstack([is_case, permuted]).astype(float)
     parts = np.array_split(labellings, -(-len(labellings) // _RESPONSES_AT_ONCE))
     r2, q2 = np.hstack([_best_fit(values, part.T.copy(), components, held_out) for part in parts])

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import SupportsFloat
 
 import numpy as np
 from scipy import stats
@@ -133,8 +134,8 @@ def _mann_whitney(cases: Floats, controls: Floats) -> Floats:
     return stats.mannwhitneyu(cases, controls, nan_policy="omit").pvalue
 
 
-def _finite(value: float | Floats) -> float | None:
-    return float(value) if np.isfinite(value) else None
+def _finite(value: SupportsFloat) -> float | None:
+    return float(value) if np.isfinite(float(value)) else None
 
 
 @contextmanager

@@ -18,7 +18,8 @@ def curate(panel: Panel, options: Options) -> tuple[Panel, dict[str, str]]:
     asked = options.preprocessing
     if not (asked.drop_drifting or asked.drop_near_blank or asked.average_repeats):
         return panel, {}
-    run, dropped = run_of(panel, options.input), {}
+    run = run_of(panel, options.input)
+    dropped: dict[str, str] = {}
     if asked.drop_drifting:
         _require(run, Role.POOL, "--drop-drifting")
         dropped |= dict.fromkeys(cleaning.drifting(run), "drifts in the pools")

@@ -123,7 +123,7 @@ def _summary(part: Cohort, point: Point) -> dict[str, Any]:
 
 def describe(cohort: Cohort, fit: Fit, options: Options) -> dict[str, Any]:
     names, values = panels.panel_values(cohort, fit)
-    with_outcome = correlations(values, cohort.is_case[:, None] * 1.0)[:, 0]
+    with_outcome = correlations(values, cohort.is_case[:, None].astype(float))[:, 0]
     fitted = fit.predictor.predict(cohort.panel.values, cohort.panel.marks)
     return {
         "correlations": dict(zip(names, with_outcome.tolist(), strict=True)),

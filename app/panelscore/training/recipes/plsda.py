@@ -25,6 +25,7 @@ from panelscore.training.selection.hierarchical import fit_hierarchical
 from panelscore.training.selection.pls_candidates import CUT, MOST_COMPONENTS
 
 _INNER_FOLDS = 10
+_LARGE_COHORT = 500
 
 
 class Settings(Record):
@@ -39,10 +40,16 @@ class Settings(Record):
     )
     panel_size: panels.PanelSize = None
 
+    def splits_for(self, rows: int) -> int:
+        """Memory grows with rows times splits, and in a large cohort fewer are as steady."""
+        if "splits" in self.model_fields_set:
+            return self.splits
+        return int(np.clip(self.splits * _LARGE_COHORT // rows, 20, self.splits))
+
 
 def fit(part: Cohort, preprocessing: Preprocessing, settings: Settings, seed: int) -> Fit:
     prepared, is_case = panels.prepare_candidates(part, preprocessing), part.is_case
-    held_out = monte_carlo_splits(is_case, part.subjects, settings.splits, seed)
+    held_out = monte_carlo_splits(is_case, part.subjects, settings.splits_for(len(part)), seed)
     if settings.hierarchical:
         chosen, details = _select_by_block(part, prepared, held_out, settings)
     else:

@@ -65,7 +65,9 @@ def _true_and_permuted(cohort: Cohort, fit: Fit, options: Options) -> dict[str, 
     """Each split's figure for one PLS-DA model of the panel, with true and with shuffled labels."""
     settings, subjects = _settings(options), cohort.subjects
     values = panels.panel_values(cohort, fit)[1]
-    seeds = [derive_seed(options.seed, 1, number) for number in range(settings.splits)]
+    seeds = [
+        derive_seed(options.seed, 1, number) for number in range(settings.splits_for(len(cohort)))
+    ]
 
     def merits(labellings: list[Bools]) -> list[float]:
         splits = zip(labellings, seeds, strict=True)

@@ -2,15 +2,21 @@
 
 from typing import Any
 
+import numpy as np
 from pydantic import Field
 
 from panelscore.basics import Record
 from panelscore.training.cohort import Cohort
+from panelscore.training.folds import fold_numbers, subject_folds
 from panelscore.training.options import Options, Preprocessing
 from panelscore.training.recipe import Fit, Recipe
 from panelscore.training.selection import panel as panels
 from panelscore.training.selection.cross_check import cross_check
 from panelscore.training.selection.svm_rfe import LinearSvm, eliminate
+
+# Leave-one-out costs about the cube of the cohort's size, and in a large one adds nothing.
+MOST_LEFT_OUT_SINGLY = 400
+_GROUPS = 10
 
 
 class Settings(Record):
@@ -20,16 +26,17 @@ class Settings(Record):
 
 def fit(part: Cohort, preprocessing: Preprocessing, settings: Settings, seed: int) -> Fit:
     prepared = panels.prepare_candidates(part, preprocessing)
-    path = eliminate(
-        prepared.matrix, part.is_case, part.subjects, prepared.is_clinical, settings.cost
-    )
+    groups = part.subjects
+    if len(np.unique(groups)) > MOST_LEFT_OUT_SINGLY:
+        groups = fold_numbers(subject_folds(part.is_case, groups, seed, _GROUPS), len(part))
+    path = eliminate(prepared.matrix, part.is_case, groups, prepared.is_clinical, settings.cost)
     best = path.best_round(settings.panel_size)
     panel = panels.with_clinical(prepared, path.panel(best))
     svm = LinearSvm(part.is_case, settings.cost)
     weights, bias = svm.fit(panel.matrix)
     return Fit(
         panels.linear_predictor("Linear SVM", panel, weights, bias),
-        out_of_fold=svm.leave_one_out(panel.matrix, part.subjects)[1],
+        out_of_fold=svm.leave_one_out(panel.matrix, groups)[1],
         cut_off=0.0,
         details={
             "panel": panels.panel_table(part, panel, weights),

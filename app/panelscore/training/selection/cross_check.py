@@ -65,7 +65,7 @@ def _masks(splits: Ints) -> list[Bools]:
 def _figures(
     values: Floats, is_case: Bools, components: int, repeats: list[Ints]
 ) -> dict[str, float]:
-    response = is_case[:, None] * 1.0
+    response = is_case[:, None].astype(float)
     predictions = np.array(
         [pls.cross_predict(values, response, components, _masks(splits))[-1] for splits in repeats]
     )

@@ -85,7 +85,7 @@ def split_merits(
 ) -> Floats:
     """Each split's test accuracy or AUC. `is_case` may have a row of its own for each split."""
     labels = np.broadcast_to(is_case, held_out.shape)
-    predictions = predict_many(values, labels.T * 1.0, ~held_out.T, components)[-1].T
+    predictions = predict_many(values, labels.T.astype(float), ~held_out.T, components)[-1].T
     if metric == "accuracy":
         return np.mean((predictions > CUT) == labels, axis=1, where=held_out)
     splits = zip(labels, predictions, held_out, strict=True)

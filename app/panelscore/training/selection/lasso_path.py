@@ -20,7 +20,7 @@ def lasso_path(values: Floats, is_case: Bools, is_exempt: Bools, penalties: Floa
     """
     design = np.ascontiguousarray(np.c_[values, np.ones(len(values))])
     ridges, is_penalised = np.append(is_exempt / len(values), 0.0), np.append(~is_exempt, False)
-    return _path(design, is_case * 1.0, np.outer(penalties, is_penalised), ridges)
+    return _path(design, is_case.astype(float), np.outer(penalties, is_penalised), ridges)
 
 
 @njit(cache=True)
@@ -45,7 +45,7 @@ def _loss(
     design: Floats, response: Floats, weights: Floats, penalty: Floats, ridges: Floats
 ) -> float:
     log_loss = np.mean(np.logaddexp(0, (1 - 2 * response) * (design @ weights)))
-    return log_loss + penalty @ np.abs(weights) + ridges @ weights**2 / 2
+    return log_loss + np.sum(penalty * np.abs(weights) + ridges * weights**2 / 2)
 
 
 @njit(cache=True, fastmath=True)

@@ -26,7 +26,7 @@ def _unit_columns(values: Floats) -> Floats:
 
 
 def _by_correlation(values: Floats, is_case: Bools, count: int, seed: int) -> Ints:
-    return _largest(np.abs(correlations(values, is_case[:, None] * 1.0)[:, 0]), count)
+    return _largest(np.abs(correlations(values, is_case[:, None].astype(float))[:, 0]), count)
 
 
 def _by_mutual_information(values: Floats, is_case: Bools, count: int, seed: int) -> Ints:
