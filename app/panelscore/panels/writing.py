@@ -1,12 +1,15 @@
 """CSV that is safe to open in a spreadsheet."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Sequence
+from itertools import groupby, islice
+
+import orjson
 
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?|-")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # a terminal would obey these
+_NEEDS_CARE = re.compile(r'^\W|[",\x00-\x1f\x7f-\x9f]')
+_ROWS_AT_ONCE = 1000
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
@@ -19,9 +22,27 @@ def safe_cell(text: str) -> str:
 
 def to_csv(rows: Iterable[Sequence[object]]) -> str:
     """Rows as CSV. None is an empty cell, and floats keep every digit."""
-    output = io.StringIO()
-    csv.writer(output, lineterminator="\n").writerows(
-        [safe_cell(_CONTROL.sub(" ", cell)) if isinstance(cell, str) else cell for cell in row]
-        for row in rows
-    )
-    return output.getvalue()
+    parts = []
+    for _, alike in groupby(rows, len):
+        while some := list(islice(alike, _ROWS_AT_ONCE)):
+            parts.append(columns_to_csv(zip(*some, strict=True)))
+    return "".join(parts)
+
+
+def columns_to_csv(columns: Iterable[Sequence[object]]) -> str:
+    """The same from columns, which is several times quicker than cell by cell."""
+    return "\n".join([*map(",".join, zip(*map(_written, columns), strict=True)), ""])
+
+
+def _written(column: Sequence[object]) -> Iterable[str]:
+    if column and set(map(type, column)) <= {float, int, type(None)}:
+        return orjson.dumps(column).decode()[1:-1].replace("null", "").split(",")
+    return map({cell: _field(cell) for cell in set(column)}.__getitem__, column)
+
+
+def _field(cell: object) -> str:
+    text = "" if cell is None else str(cell)
+    if not _NEEDS_CARE.search(text):
+        return text
+    text = safe_cell(_CONTROL.sub(" ", text))
+    return '"' + text.replace('"', '""') + '"' if re.search('[",\n]', text) else text

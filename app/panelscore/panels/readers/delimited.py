@@ -10,7 +10,7 @@ from itertools import islice
 from charset_normalizer import from_bytes
 
 from panelscore.errors import BadInput
-from panelscore.panels.limits import check_shape
+from panelscore.panels.limits import MAX_ROWS, check_shape
 from panelscore.panels.readers.sheet import JOINT, Sheet, record_of
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
@@ -37,8 +37,8 @@ def read_text(data: bytes) -> Sheet:
     text = text_of(data)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    check_shape(text.count("\n"), 1)
-    lines = text.split("\n")
+    lines = text.split("\n", MAX_ROWS)
+    check_shape(len(lines), 1)
     del text
     separator = _separator(lines)
     records, numbers = [], []

@@ -1,6 +1,7 @@
 """Many cells at once: which decimal mark they use, and what they mean."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
@@ -85,7 +86,8 @@ def read_numbers(
     marks = np.zeros(values.shape, dtype=np.uint8)
     kept = np.asarray(keep, dtype=np.int64)
     step = _CELLS_AT_ONCE // width + 1
-    for start in range(0, len(records), step):
+
+    def fill(start: int) -> None:
         block = slice(start, start + step)
         cells = pl.Series(records[block], dtype=pl.String).str.split(JOINT).explode()
         np.take(_plain(cells, decimal).reshape(-1, width), kept, 1, values[block], mode="clip")
@@ -96,6 +98,9 @@ def read_numbers(
             meanings = np.array([meaning(text, decimal) for text in codes], dtype=np.float64)
             found = meanings[[codes[text] for text in others]]
             values[block][rows, columns], marks[block][rows, columns] = found.T
+
+    with ThreadPoolExecutor(min(4, pl.thread_pool_size())) as pool:
+        list(pool.map(fill, range(0, len(records), step)))
     return values, marks
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from panelscore.errors import NeedsDecision, Question
 from panelscore.panels.readers import words
 from panelscore.panels.readers.numbers import is_number, number_in
-from panelscore.panels.readers.sheet import JOINT, Request, Sheet
+from panelscore.panels.readers.sheet import Request, Sheet, column_of
 
 _ANALYTE = re.compile(
     r"(?i)[a-z]{3}(?:ine?|ate|ose|(?<!contr)ol|one|ide|ase)\b|acid|\d:\d|hmdb\d|\d\.\d+ ?[/_@] ?\d"
@@ -41,7 +41,7 @@ def orientation(header: Sequence[str], body: Sheet, request: Request) -> Literal
         return request.choices.layout
     at = labels_column(header, body)
     across = [name for index, name in enumerate(header) if index != at]
-    down = [record.split(JOINT, at + 1)[: at + 1][-1].strip() for record in body.records[:5000]]
+    down = column_of(body.records[:5000], at)
     corner = words.key(header[at])
     if not down:
         return "rows"

@@ -1,5 +1,6 @@
 """A grid of text, from a text file or a workbook. Every reader starts from one."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -25,7 +26,9 @@ def cells_of(record: str) -> list[str]:
 
 
 def column_of(records: Sequence[str], index: int) -> list[str]:
-    return [record.split(JOINT, index + 1)[index].strip() for record in records]
+    """One column, found without cutting up the rest of each record."""
+    cell = re.compile(f"(?:[^{JOINT}]*+{JOINT}){{{index}}}([^{JOINT}]*)").match
+    return [found[1].strip() if found else "" for found in map(cell, records)]
 
 
 def columns_of(records: Sequence[str], width: int) -> list[list[str]]:
