@@ -77,7 +77,9 @@ def test_the_command_compares_the_files_of_two_platforms(tmp_path):
     arguments = ("compare", *files, *OUTCOME_ARGUMENTS, "--workers", 1)
 
     blocks = run_json(*arguments, "--by", "blocks")
-    table = run(*arguments, "--by", "recipes", "--only", "plsda,svm").stdout
+    (tmp_path / "svm.toml").write_text('recipe = "svm"\nsettings = {cost = 2}')
+    recipes = ("--by", "recipes", "--only", "plsda,svm", "--recipe", tmp_path / "svm.toml")
+    table = run(*arguments, *recipes).stdout
 
     assert [entry["name"] for entry in blocks["entries"]][-1] == "ms"
     assert len(blocks["entries"]) == 3

@@ -47,7 +47,7 @@ def test_degenerate_problems_give_the_models_of_libsvm(kind, seed):
     values, is_case = awkward(kind, seed)
     subjects = np.arange(24) // (1 + seed % 2)
     found = LinearSvm(is_case).leave_one_out(values, subjects)
-    expected = slow_selection.svm_round(values, is_case, subjects, tolerance=1e-9)
+    expected = slow_selection.svm_round(values, is_case, subjects)
     assert found[0] == pytest.approx(expected[0], abs=1e-4)
     # Where the bias is free within a range, rounding can leave libsvm at the end of it.
     assert np.sum(np.abs(found[1] - expected[1]) > 1e-4) <= 1

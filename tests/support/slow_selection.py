@@ -39,13 +39,13 @@ def pls_elimination(values, is_case, held_out, predict, metric="accuracy", round
     return dropped, curve
 
 
-def svm_round(values, is_case, subjects, tolerance=1e-6):
+def svm_round(values, is_case, subjects):
     """Over the fits without each subject: the mean weights, and the held-out decisions."""
     kernel, duals, decisions = values @ values.T, np.zeros(len(values)), np.zeros(len(values))
     costs = {label: len(is_case) / (2 * np.sum(is_case == label)) for label in (False, True)}
     for subject in np.unique(subjects):
         known, left_out = np.flatnonzero(subjects != subject), subjects == subject
-        svm = SVC(kernel="precomputed", tol=tolerance, class_weight=costs)
+        svm = SVC(kernel="precomputed", tol=1e-6, class_weight=costs)
         svm.fit(kernel[np.ix_(known, known)], is_case[known])
         support = known[svm.support_]
         duals[support] += svm.dual_coef_[0]

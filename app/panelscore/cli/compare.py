@@ -26,7 +26,7 @@ Recipe = Annotated[
     typer.Option(
         "--recipe",
         metavar="RECIPE",
-        help="The recipe or recipe file (.toml) that normalisations and blocks are tried with.",
+        help="What normalisations and blocks are tried with. A .toml file also gives the cohort.",
     ),
 ]
 
@@ -66,7 +66,11 @@ def compare(
     as_json: shared.Json = False,
 ) -> None:
     """Compare algorithms, normalisations, rankers, blocks or recipes on the same folds."""
-    options = study.options_from(locals(), study.recipe_options(source))
+    base = study.recipe_options(source)
+    if by in ("algorithms", "recipes") or (by == "rankers" and base.recipe != "lasso"):
+        # Of a recipe file, only the cohort and its preprocessing apply to these.
+        base = base.model_copy(update={"recipe": "lasso", "settings": {}})
+    options = study.options_from(locals(), base)
 
     from panelscore.cli.tables import printable
     from panelscore.cli.working import working
