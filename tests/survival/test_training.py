@@ -109,8 +109,9 @@ def test_a_result_gives_its_groups_survival_among_held_out_patients(planted):
     rows = score(survival_panel(survival_columns(seed=1)), model).rows()
     result = next(row for row in rows if row["call"] == "group_5")
     stated = [(at["time"], at["survival"], at["interval"]) for at in result["survival"]]
-    assert stated == [(at.time, at.value, at.interval) for at in study.analysis.groups[4].at_times]
-    assert [at["time"] for at in result["survival"]] == [12, 36, 60]
+    first, *later = study.analysis.groups[4].at_times
+    assert stated == [(12, first.value, first.interval)]
+    assert [(at.time, at.at_risk < 5) for at in later] == [(36, True), (60, True)]
     assert result["hazard_ratio"] == study.analysis.by_group.terms[3].hazard_ratio.value
 
 

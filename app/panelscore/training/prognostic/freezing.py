@@ -12,6 +12,9 @@ from panelscore.training.options import Options
 from panelscore.training.prognostic.signature import Signature
 from panelscore.training.provenance import provenance_of
 
+# The tail of a curve rests on a few patients, and a result must not quote its 0% as a prognosis.
+FEWEST_AT_RISK = 5
+
 
 def freeze_signature(
     signature: Signature,
@@ -73,7 +76,7 @@ def _group(index: int, nested: Analysis, apparent: Analysis, options: Options) -
     survival = [
         SurvivalAt(time=at.time, survival=at.value, interval=at.interval)
         for at in nested.groups[index].at_times
-        if at.value is not None
+        if at.value is not None and at.at_risk >= FEWEST_AT_RISK
     ]
     return RiskGroup(
         size=apparent.groups[index].n, hazard_ratios=tuple(ratios), survival=tuple(survival)
