@@ -46,14 +46,27 @@ def test_confounders_are_named():
     columns = simulate(
         age=50.5 + ROWS % 11 + 9 * is_case,
         sex=np.where(is_case ^ (ROWS < 12), "M", "F"),
+        Plate=np.where(is_case ^ (ROWS < 6), 1, 2),
         clinic=np.where(is_case, "north", "south"),
     )
     columns["m07"] = np.where(is_case & (ROWS < 20), "", columns["m07"])
-    _, study = trained(columns, ignore=["age", "sex"], site="clinic")
+    _, study = trained(columns, ignore=["age", "sex", "Plate"], site="clinic")
     warnings = " ".join(study.warnings)
-    for words in ("age differs", "sex differs", "Site differs", "'m07'", "beyond that site"):
+    for words in (
+        "age differs",
+        "sex differs",
+        "site ('clinic') differs",
+        "batch ('Plate') differs",
+        "'m07'",
+        "beyond that site",
+    ):
         assert words in warnings
     assert study.samples.ages[:2] == [59.5, 51.5]
+    cases, controls = study.exploration.boxes["m00"]
+    assert (cases[2], controls[2]) == (
+        np.median(columns["m00"][::2]),
+        np.median(columns["m00"][1::2]),
+    )
 
 
 def test_leaving_batches_out_shows_a_signal_that_is_only_batch():

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from panelscore.basics import Floats, Ints
+from panelscore.basics import Bools, Floats, Ints
 from panelscore.errors import listed
 from panelscore.panels.panel import Panel
 from panelscore.statistics import roc
@@ -12,6 +12,7 @@ from panelscore.statistics.pca import principal_components
 from panelscore.statistics.pls_study import study_pls
 from panelscore.statistics.univariate import (
     Characteristic,
+    Difference,
     describe_category,
     describe_number,
     differences,
@@ -28,8 +29,15 @@ from panelscore.training.study import Components, Exploration
 
 PLS_PERMUTATIONS = 2000
 MOST_ANSWERS = 12
+MOST_BOXES = 12
+BOX_PERCENTILES = (5, 25, 50, 75, 95)
 _AGE = re.compile(r"\bage\b")
-_CONFOUNDER = re.compile(r"\b(age|sex|gender|batch|site)\b")
+_AGE_OR_SEX = re.compile(r"\b(age|sex|gender)\b")
+_BATCH = re.compile(r"\b(batch|plate)\b")
+_SITE = re.compile(
+    r"((collection|study|sample) )?(site|collection|cent(re|er)|hospital|clinic|location)"
+    r"( (id|name|code))?"
+)
 
 
 def explore(intake: Intake, options: Options, prepared: Prepared) -> Exploration:
@@ -48,23 +56,25 @@ def explore(intake: Intake, options: Options, prepared: Prepared) -> Exploration
         folds = fold_numbers(outer_folds(cohort, options.seed), len(cohort))
         permuted = cohort.is_case[np.array(shuffles)]
         pls = study_pls(names, measured.matrix, cohort.is_case, folds, permuted)
+    volcano = differences(names, levels[rows], cohort.is_case[rows]) if names else []
     return Exploration(
         characteristics=_characteristics(intake, options, rows),
-        volcano=differences(names, levels[rows], cohort.is_case[rows]) if names else [],
+        volcano=volcano,
+        boxes=_boxes(volcano, levels[rows], cohort.is_case[rows]),
         pca=Components(scores=pca.scores.tolist(), explained=pca.explained.tolist()),
         pls=pls,
     )
 
 
 def confounding(
-    cohort: Cohort, characteristics: list[Characteristic], prepared: Prepared
+    cohort: Cohort, characteristics: list[Characteristic], prepared: Prepared, options: Options
 ) -> list[str]:
     """What differs between the classes besides the disease, and so may be what the model learns."""
     warnings = [
-        f"{line.name} differs between cases and controls ({line.test}, p = {line.p:.2g}). The "
+        f"{confounder} differs between cases and controls ({line.test}, p = {line.p:.2g}). The "
         "model may be learning that, and not the disease."
         for line in characteristics
-        if _CONFOUNDER.search(words_of(line.name)) and line.p is not None and line.p < 0.05
+        if (confounder := _confounder(line.name, options)) and line.p is not None and line.p < 0.05
     ]
     if lopsided := [name for name, why in prepared.dropped.items() if why == EMPTY_BY_CLASS]:
         warnings.append(
@@ -89,6 +99,29 @@ def ages(source: Panel) -> list[float | None] | None:
     return None
 
 
+def _confounder(column: str, options: Options) -> str | None:
+    words = words_of(column)
+    if column == options.site or _SITE.fullmatch(words):
+        return f"The collection site ('{column}')"
+    if column == options.batch or _BATCH.search(words):
+        return f"The batch ('{column}')"
+    return column if _AGE_OR_SEX.search(words) else None
+
+
+def _boxes(
+    volcano: list[Difference], levels: Floats, is_case: Bools
+) -> dict[str, tuple[list[float], list[float]]]:
+    """For the analytes that differ most. One that could be tested has values in both classes."""
+    tested = [(one.t_test_p, at) for at, one in enumerate(volcano) if one.t_test_p is not None]
+    return {
+        volcano[column].analyte: (
+            np.nanpercentile(levels[is_case, column], BOX_PERCENTILES).tolist(),
+            np.nanpercentile(levels[~is_case, column], BOX_PERCENTILES).tolist(),
+        )
+        for _, column in sorted(tested)[:MOST_BOXES]
+    }
+
+
 def _independent_rows(cohort: Cohort) -> Ints:
     return np.sort(np.unique(2 * cohort.subjects + cohort.is_case, return_index=True)[1])
 
@@ -104,20 +137,21 @@ def _levels(cohort: Cohort, prepared: Prepared) -> Floats:
 def _characteristics(intake: Intake, options: Options, rows: Ints) -> list[Characteristic]:
     cohort, source = intake.cohort.take(rows), intake.source.take(rows.tolist())
     clinical = {position(source, name) for name in options.clinical}
-    taken = {
-        position(source, name or "") for name in (options.outcome, options.batch, options.site)
-    }
     lines = []
     for column, name in sorted(enumerate(source.names), key=lambda entry: entry[1]):
-        if column in taken or not (column in clinical or DEMOGRAPHIC.fullmatch(words_of(name))):
+        is_personal = column in clinical or DEMOGRAPHIC.fullmatch(words_of(name))
+        is_place = name in intake.dropped and _confounder(name, options)
+        if column == position(source, options.outcome or "") or not (is_personal or is_place):
             continue
         answers = [cell.strip() for cell in source.text(column)]
         kinds = len(set(answers) - {""})
-        if kinds > 2 and not is_text(source, column):
+        if is_personal and kinds > 2 and not is_text(source, column):
             lines.append(describe_number(name, source.values[:, column], cohort.is_case))
         elif kinds <= MOST_ANSWERS:
             lines.append(describe_category(name, answers, cohort.is_case))
-    for name, labels in (("Batch", cohort.batches), ("Site", cohort.sites)):
-        if labels is not None:
-            lines.append(describe_category(name, labels.tolist(), cohort.is_case))
+    for declared, labels in ((options.batch, cohort.batches), (options.site, cohort.sites)):
+        # Where the reader found the batches, their column may have been listed above.
+        is_listed = not declared and any(_BATCH.search(words_of(line.name)) for line in lines)
+        if labels is not None and not is_listed:
+            lines.append(describe_category(declared or "batch_id", labels.tolist(), cohort.is_case))
     return lines

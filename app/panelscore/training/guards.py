@@ -155,6 +155,8 @@ def _recodes(panel: Panel, column: int, outcome: Floats | Bools) -> bool:
         return bool(ordered and codes.any() and abs(np.corrcoef(codes, ranks)[0, 1]) > 0.99)
     if codes.max() >= min(10, len(codes) / 5):
         return False
+    if ordered and len(levels := np.unique(entries[np.isfinite(entries)])) > 3 and any(levels % 1):
+        return False  # a coarsely rounded measurement
     is_case = outcome == outcome.max()
     cases, controls = (np.bincount(codes, weights=rows) for rows in (is_case, ~is_case))
     return bool(np.minimum(cases, controls).sum() < 0.1 * min(cases.sum(), controls.sum()))

@@ -56,7 +56,7 @@ def train_screening(intake: Intake, options: Options, progress: Progress) -> tup
         if labels is not None
     }
     warnings = [
-        *exploration.confounding(cohort, explored.characteristics, prepared),
+        *exploration.confounding(cohort, explored.characteristics, prepared, options),
         *_doubts(performance, left_out),
     ]
     return model, Study(

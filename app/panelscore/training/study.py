@@ -61,6 +61,7 @@ class Exploration(Record):
 
     characteristics: list[Characteristic]
     volcano: list[Difference]
+    boxes: dict[str, tuple[list[float], list[float]]]  # percentiles in cases, then in controls
     pca: Components
     pls: PlsStudy | None
 
