@@ -32,6 +32,7 @@ def rezipped(change, name="xl/worksheets/sheet1.xml"):
 
 BAD = {
     "empty": (b"", "is empty"),
+    "only a byte-order mark": (b"\xef\xbb\xbf", "is empty"),
     "blank": (b" \r\n,,\n", "is empty"),
     "header only": (b"id,a,b\n", "header but no samples"),
     "no header": (b"S1,1.5,2\nS2,3,4\n", "Line 1 holds values, and there is no header"),
@@ -85,7 +86,7 @@ def test_a_sheet_that_only_claims_to_be_huge_is_read():
 
 
 def test_a_workbook_that_unzips_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr("panelscore.panels.readers.workbooks.MAX_UNZIPPED_BYTES", 2**20)
+    monkeypatch.setattr("panelscore.panels.readers.xlsx.MAX_UNZIPPED_BYTES", 2**20)
     with pytest.raises(TooLarge, match="unzipped"):
         read(rezipped(lambda xml: xml + b" " * 2**21))
 

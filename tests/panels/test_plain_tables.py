@@ -2,6 +2,7 @@ import csv
 import io
 
 import numpy as np
+import openpyxl
 import pytest
 
 from panelscore.errors import BadInput, NeedsDecision
@@ -202,6 +203,20 @@ def test_errors_dates_and_booleans_in_a_workbook_are_not_numbers():
     grid = [["id", "a", "b", "c", "d"], [12, "#DIV/0!", day, True, 1]]
     panel = read(exports.as_workbook(A=grid))
     assert (panel.sample_ids, cells_of(panel)) == (["12"], [["INVALID", "TEXT", "TEXT", 1]])
+
+
+def test_an_id_keeps_the_zeros_that_its_cell_s_format_shows():
+    workbook = openpyxl.Workbook()
+    for row in (["id", "Alanine"], [7, 12]):
+        workbook.active.append(row)
+    workbook.active["A2"].number_format = "000"
+    panel = read(exports.saved(workbook))
+    assert (panel.sample_ids, cells_of(panel)) == (["007"], [[12]])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_greek_letters_are_not_taken_for_windows_text(encoding):
+    assert read("#id,β-Alanine\nS1,1\n".encode(encoding)).names == ["β-Alanine"]
 
 
 def test_every_form_of_a_real_cohort_scores_identically(tmp_path):

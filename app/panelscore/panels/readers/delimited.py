@@ -1,19 +1,21 @@
 """Text files: bytes in, a Sheet out."""
 
 import csv
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from panelscore.errors import BadInput
 from panelscore.panels.limits import MAX_ROWS, check_shape
 from panelscore.panels.readers.sheet import JOINT, Sheet, record_of
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # the refusal says it
+
 _SEPARATORS = "\t;,|"
 _MOST_LINES_IN_A_ROW = 2000
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
@@ -21,14 +23,13 @@ _BLANK = re.compile(r"[\s\x1a]*")  # the joint is white space; DOS ends a file w
 
 
 def text_of(data: bytes) -> str:
-    # The first encoding that fits wins. Judged by its looks, UTF-8's β would pass for cp1252.
-    found = from_bytes(
-        data, steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    ).best()
-    text = "\0" if found is None else str(found)
-    if "\0" in text or JOINT in text or _CONTROL.search(text, 0, 10_000):
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+    text = decoded.unicode_markup or ""
+    is_binary = "\0" in text or JOINT in text or _CONTROL.search(text, 0, 10_000)
+    if is_binary or (text and decoded.contains_replacement_characters):
         raise BadInput(
-            "This is binary data, or text in an unknown encoding. Save it as CSV UTF-8 or as xlsx."
+            "This is binary data, or text that is damaged or in an unknown encoding. "
+            "Save it as CSV UTF-8 or as xlsx."
         )
     return text
 

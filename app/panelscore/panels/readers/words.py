@@ -90,7 +90,7 @@ SUMMARIES = _keys(
 
 _ROLES = (
     (Role.BLANK, r"(double|matrix|solvent|process)?blank\w*|solvent|zerosample|proc|blk"),
-    (Role.STANDARD, r"standard\w*|std|a?cal|calibrat\w+|[lmh]qc|qclevel\d"),
+    (Role.STANDARD, r"standard(l?\d+|[a-h])?|std|a?cal|calibra(nt|tor|tion)\d*|[lmh]qc|qclevel\d"),
     (Role.POOL, r"s?qc|pool(ed)?(qc)?|qcpool|qualitycontrol"),
 )
 

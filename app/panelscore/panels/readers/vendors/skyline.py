@@ -50,6 +50,7 @@ def _one_transition_each(results: Results, request: Request) -> tuple[Results, l
     parts = [cells[name] for name in ("precursor", "product") if name in cells]
     if not parts:
         return results, []
+    parts = [[ion.replace(",", ".") for ion in part] for part in parts]
     molecules = cells["analyte"]
     names = [f"{name} ({' > '.join(ions)})" for name, *ions in zip(molecules, *parts, strict=True)]
     merits: defaultdict[str, Counter[str]] = defaultdict(Counter)

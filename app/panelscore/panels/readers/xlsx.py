@@ -1,0 +1,93 @@
+"""An xlsx workbook's XML: checked against the limits, and made to say what its cells show."""
+
+import io
+import re
+import zipfile
+
+from panelscore.errors import BadInput
+from panelscore.panels.limits import (
+    MAX_UNZIPPED_BYTES,
+    MAX_WORKBOOK_CELLS,
+    check_bytes,
+    check_shape,
+)
+
+_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s(?:[^>]*?\s)?r=["']([A-Za-z]+)(\d+)[^>]*(?<!/)>""")
+_UNPLACED_CELL = re.compile(rb"<(?:\w+:)?c(?:>|\s(?!r=|[^>]*\sr=))")
+_ROW_NUMBER = re.compile(rb"""row\s(?:[^>]*?\s)?r=["'](\d+)""")
+_SHARED_TEXT = re.compile(rb"""t=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d+)""")
+_UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+_ZEROS_FORMAT = re.compile(rb'numFmtId="(\d+)" formatCode="(0{2,30})"')
+_WHOLE_NUMBER = re.compile(rb'<c r="(\w+)" s="(\d+)"(?: t="n")?><v>(\d+)</v>')
+
+
+def checked(data: bytes) -> bytes:
+    """A copy of the workbook that is safe to lay out in memory."""
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    if "xl/workbook.xml" not in archive.namelist():
+        raise BadInput(
+            "This is a zip archive or a document, not an xlsx workbook. "
+            "Unpack it, or save it as xlsx or CSV."
+        )
+    size = sum(member.file_size for member in archive.infolist())
+    check_bytes(size, MAX_UNZIPPED_BYTES, "The workbook, unzipped,")
+    output = io.BytesIO()
+    room, padded = MAX_WORKBOOK_CELLS, _padded_styles(archive)
+    shared = b"".join(archive.read(n) for n in set(archive.namelist()) if "sharedStrings" in n)
+    lengths = dict(enumerate(map(len, re.split(rb"</(?:\w+:)?si>", shared))))
+    with zipfile.ZipFile(output, "w") as copy:
+        for name in dict.fromkeys(archive.namelist()):
+            content = archive.read(name)
+            if b"sheetData" in content:
+                room -= _span(content, room)
+                # One long text may be shared by any number of cells.
+                size += sum(lengths.get(int(at), 0) for at in _SHARED_TEXT.findall(content))
+                check_bytes(size, MAX_UNZIPPED_BYTES, "The workbook, unzipped,")
+                _refuse_uncalculated(content)
+                content = _as_shown(content, padded)
+            copy.writestr(name, content)
+    return output.getvalue()
+
+
+def _span(xml: bytes, room: int) -> int:
+    """The cells from A1 to the last filled one. All of them take memory, even if empty."""
+    letters, height, extra = {b"A"}, 0, 0
+    for cell in _FILLED_CELL.finditer(xml):
+        letters.add(cell[1])
+        height = max(height, int(cell[2]))
+    if _UNPLACED_CELL.search(xml):  # such a cell follows the one before it
+        rows = re.split(rb"<(?:\w+:)?row\b", xml)
+        height = max([0, *map(int, _ROW_NUMBER.findall(xml))]) + len(rows)
+        extra = max(len(re.findall(rb"<(?:\w+:)?c\b", row)) for row in rows)
+    last = max(letters, key=lambda name: (len(name), name.upper())).upper()[:8]
+    width = extra + sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last)))
+    check_shape(height, width, room)
+    return height * width
+
+
+def _refuse_uncalculated(xml: bytes) -> None:
+    if b"</f>" in xml and (cell := _UNCALCULATED.search(xml)):
+        raise BadInput(
+            f"Cell {cell[1].decode()} holds a formula that was never calculated. "
+            "Open the workbook in a spreadsheet program and save it."
+        )
+
+
+def _padded_styles(archive: zipfile.ZipFile) -> dict[bytes, int]:
+    """The styles that show 7 as 007, each with its width."""
+    xml = archive.read("xl/styles.xml") if "xl/styles.xml" in archive.namelist() else b""
+    widths = {number: len(zeros) for number, zeros in _ZEROS_FORMAT.findall(xml)}
+    styles = xml.partition(b"<cellXfs")[2].partition(b"</cellXfs>")[0].split(b"<xf")[1:]
+    formats = [style.partition(b'numFmtId="')[2].partition(b'"')[0] for style in styles]
+    return {b"%d" % at: widths[number] for at, number in enumerate(formats) if number in widths}
+
+
+def _as_shown(xml: bytes, padded: dict[bytes, int]) -> bytes:
+    """Errors such as #DIV/0! would be read as empty cells, and ids would lose their zeros."""
+
+    def pad(cell: re.Match[bytes]) -> bytes:
+        if cell[2] not in padded:
+            return cell[0]
+        return b'<c r="%b" t="str"><v>%b</v>' % (cell[1], cell[3].zfill(padded[cell[2]]))
+
+    return (_WHOLE_NUMBER.sub(pad, xml) if padded else xml).replace(b' t="e"', b' t="str"')
