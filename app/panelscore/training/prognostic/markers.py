@@ -50,7 +50,7 @@ def read_markers(intake: Intake, options: Options) -> tuple[Cohort, dict[str, st
     filtered = {columns.position(source, name) for name in conditions}
     everything = set(range(len(source.columns)))
     unused = everything - named if named else everything & filtered
-    ignore = [*options.ignore, *(source.names[column] for column in sorted(unused))]
+    ignore = [*options.ignore, *(source.columns[column].name for column in sorted(unused))]
     suspected = {
         column: reason
         for column in everything - unused
@@ -68,7 +68,7 @@ def read_markers(intake: Intake, options: Options) -> tuple[Cohort, dict[str, st
     texts = [index for index, name in enumerate(source.names) if usable.dropped.get(name) == "text"]
     worded = [column for column in texts if _holds_intensities(source, column)]
     chosen = sorted([*usable.columns, *worded])
-    if unusable := [source.names[column] for column in sorted(named - set(chosen))]:
+    if unusable := [source.columns[column].name for column in sorted(named - set(chosen))]:
         raise BadInput(
             f"--markers: {listed(unusable)} holds neither numbers nor {listed(INTENSITIES)}."
         )
@@ -76,7 +76,7 @@ def read_markers(intake: Intake, options: Options) -> tuple[Cohort, dict[str, st
         raise BadInput("No column is left for a marker: all are text, ignored or otherwise used.")
     analytes = _analytes(source, chosen, worded, options)
     cohort = Cohort(matched(source, analytes, options), analytes, intake.patients)
-    taken = {source.names[column] for column in chosen}
+    taken = {source.columns[column].name for column in chosen}
     dropped = {name: reason for name, reason in usable.dropped.items() if name not in taken}
     return cohort, {} if named else dropped
 
@@ -107,7 +107,7 @@ def _suspicion(source: Panel, column: int, follow_up: FollowUp, is_named: bool) 
     """Relapse and its time predict death superbly, and are not known when a tumour is scored."""
     if guards.is_text(source, column):
         return None
-    name = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", source.names[column])
+    name = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", source.columns[column].name)
     values = source.values[:, column]
     known: Bools = np.isfinite(values)
     levels = np.unique(values[known])
@@ -121,7 +121,9 @@ def _suspicion(source: Panel, column: int, follow_up: FollowUp, is_named: bool) 
 
 
 def _holds_intensities(source: Panel, column: int) -> bool:
-    cells = [cell for cell in rows.entries(source, source.names[column], "--markers") if cell]
+    cells = [
+        cell for cell in rows.entries(source, source.columns[column].name, "--markers") if cell
+    ]
     return np.mean(columns.is_one_of(cells or [""], (*INTENSITIES, *"0123"))).item() > 0.9
 
 
@@ -141,7 +143,7 @@ def _analytes(
                 {"label": INTENSITIES[code] if column in worded else str(code), "code": code}
                 for code in codes
             ]
-            name = source.names[column]
+            name = source.columns[column].name
             name = options.input.mapping.get(name, name)
             declared[name] = {"kind": "ordinal", "answers": answers, "unit": None}
     # Quartiles are the same whether or not values were logged, so no note of that is passed on.
