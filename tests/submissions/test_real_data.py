@@ -148,5 +148,6 @@ def test_a_reviewer_rescues_the_real_failed_batch_from_its_page(technician, revi
     assert "aliquot_180" in reviewer.get(page.url.path).text
     form = {"batch_id": "2", "injection": "aliquot_180", "reason": "Failed injection"}
     assert reviewer.post("/submissions/1/exclude", data=form).url.path == "/submissions/2"
+    assert "failed QC,</strong>" not in reviewer.get(page.url.path).text
     rescued = answer(reviewer.get("/api/v1/submissions/2"))["results"]
     assert {(result["batch_id"], result["qc"]) for result in rescued} == {("2", "QC passed")}

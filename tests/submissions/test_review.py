@@ -118,6 +118,13 @@ def test_a_sample_never_has_two_released_scores(lims, checker):
     assert (states(lims, first), states(lims, second)) == (["withdrawn"], ["corrected", "final"])
 
 
+def test_a_run_is_not_released_unawares_while_its_rerun_waits(lims, checker):
+    first, rerun = send(lims, {"a": HIGH}), send(lims, {"a": LOW})
+    assert answer(release(checker, first))["held"] == [1]
+    answer(act(checker, "choose", first))
+    assert (states(lims, first), states(lims, rerun)) == (["final"], ["withdrawn"])
+
+
 def test_an_id_that_is_twice_in_one_file_waits_for_a_choice(lims, checker):
     twice = body({"a": HIGH, "b": HIGH}) | {"sample_ids": ["a", "a"]}
     sent = answer(lims.post(SUBMIT, json=twice), 201)

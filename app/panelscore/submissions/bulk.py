@@ -1,7 +1,7 @@
 """Statements over many rows, handed to the driver with no work for each row."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import Connection, Table, func, select
@@ -16,15 +16,24 @@ _LAST = select(
 
 def insert_rows(connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
     """Each row has every column, in the table's order, as a type that the driver knows."""
-    if rows:
-        connection.exec_driver_sql(_insert(table, connection.dialect.name), list(rows))
+    if not rows:
+        return
+    # SQLite's driver takes longer over a None than over a value, so empty columns are left out.
+    columns = zip(table.columns.keys(), zip(*rows, strict=True), strict=True)
+    given = {
+        name: cells
+        for name, cells in columns
+        if cells[0] is not None or cells.count(None) < len(rows)
+    }
+    statement = _insert(table.name, tuple(given), connection.dialect.name)
+    connection.exec_driver_sql(statement, list(zip(*given.values(), strict=True)))
 
 
-@cache
-def _insert(table: Table, dialect: str) -> str:
-    names = ", ".join(f'"{column.name}"' for column in table.columns)
-    places = ", ".join(["?" if dialect == "sqlite" else "%s"] * len(table.columns))
-    return f"INSERT INTO {table.name} ({names}) VALUES ({places})"
+@lru_cache
+def _insert(table: str, columns: tuple[str, ...], dialect: str) -> str:
+    names = ", ".join(f'"{name}"' for name in columns)
+    places = ", ".join(["?" if dialect == "sqlite" else "%s"] * len(columns))
+    return f"INSERT INTO {table} ({names}) VALUES ({places})"
 
 
 def last_numbers(connection: Connection) -> tuple[int, int]:

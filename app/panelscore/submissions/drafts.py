@@ -150,6 +150,10 @@ def record_text(record: Record) -> str:
 
 
 def _record(intake: Intake, scored: Results, lent: Lent, revision: Revision | None) -> Record:
+    batches = scored.batches
+    if revision:
+        own = set(intake.panel.details.get("batch_id", [""]))
+        batches = [batch for batch in batches if batch.batch_id in own]
     is_plain = intake.choices is NO_CHOICES
     return Record(
         choices={} if is_plain else intake.choices.model_dump(exclude_defaults=True),
@@ -159,7 +163,7 @@ def _record(intake: Intake, scored: Results, lent: Lent, revision: Revision | No
         context=None if intake.context is None else list(intake.context),
         ignored=scored.match.ignored,
         notes=list(scored.match.panel.notes),
-        batches=[batch.model_dump(mode="json") for batch in scored.batches],
+        batches=[batch.model_dump(mode="json") for batch in batches],
     )
 
 

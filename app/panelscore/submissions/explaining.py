@@ -12,7 +12,7 @@ from panelscore.scoring.explain import Explanation, explain
 from panelscore.scoring.settings import choices_in_force
 from panelscore.submissions.entities import Stored
 from panelscore.submissions.recompute import score_again
-from panelscore.submissions.stored import StoredInput, input_of, sample_input
+from panelscore.submissions.stored import StoredInput, input_of, rows_input
 
 _WORDS = {
     Mark.NOT_MEASURED: "",
@@ -36,8 +36,8 @@ class Sample:
 
 def sample_of(connection: Connection, stored: Stored) -> Sample:
     """`stored` holds one result, which has not been erased."""
-    deployed = stored.deployed
-    kept = sample_input(connection, stored.submission, stored.results[0].id)
+    deployed, submission = stored.deployed, stored.submission
+    kept = rows_input(connection, submission, [stored.results[0].id - submission.first_result])
     analytes = deployed.model.manifest.analytes
     choices = choices_in_force(deployed.settings, kept.choices, analytes)
     return Sample(kept, analytes, match(kept.panel, analytes, choices).panel)

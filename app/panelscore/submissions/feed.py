@@ -36,7 +36,7 @@ def read_feed(connection: Connection, actor: Actor, after: int, limit: int) -> d
     if not actor.sees_all:
         # Not by the owner's index, which would have all their results sorted at every poll.
         conditions.append(submissions.c.owner.concat("") == actor.ref)
-    entries = sorted(
+    entries: list[tuple[Any, ...]] = sorted(
         tuple(row)
         for query, number in ((_SCORED, results.c.id), (_CHANGED, changes.c.id))
         for row in connection.execute(

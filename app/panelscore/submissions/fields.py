@@ -62,7 +62,7 @@ def options_from(entries: Sequence[tuple[str, Any]]) -> Options:
 
 def _pairs(name: str, entries: Sequence[str]) -> dict[str, Any]:
     """Each entry is KEY=VALUE, or a JSON object of several."""
-    found = {}
+    found: dict[str, Any] = {}
     for entry in entries:
         key, equals, value = entry.rpartition("=")
         if entry.startswith("{") and entry.endswith("}"):

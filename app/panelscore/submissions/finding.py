@@ -9,7 +9,7 @@ from sqlalchemy import Column, ColumnElement, Connection, Select, func, or_, sel
 from panelscore.audit.actor import Actor
 from panelscore.submissions.changes import AWAITS_REVIEW
 from panelscore.submissions.entities import State, Submission
-from panelscore.submissions.stored import STATE, WITH_STATE, Found, found_by
+from panelscore.submissions.stored import WITH_STATE, Found, found_by, in_state
 from panelscore.submissions.tables import IS_WAITING, OWN_RESULTS, changes, results, submissions
 
 LARGEST_ID = 2**53
@@ -67,7 +67,7 @@ def list_results(connection: Connection, actor: Actor, wanted: ResultListing) ->
     ]
     conditions = _conditions(connection, actor, wanted)
     if wanted.state:
-        conditions.append(wanted.state.value == STATE)
+        conditions.append(in_state(wanted.state))
     before = wanted.cursor or LARGEST_ID
     by_result = WITH_STATE.join(submissions, submissions.c.id == results.c.submission_id)
     if named:

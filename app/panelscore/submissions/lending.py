@@ -10,7 +10,7 @@ from panelscore.panels.storage import from_bytes
 from panelscore.submissions.bulk import chunks
 from panelscore.submissions.drafts import Intake, Lent
 from panelscore.submissions.entities import State
-from panelscore.submissions.stored import STATE
+from panelscore.submissions.stored import in_state
 from panelscore.submissions.tables import OWN_RESULTS, inputs, lenders, results, submissions
 
 _MOST_LENDERS = 200
@@ -22,7 +22,7 @@ _STILL_STANDS = (
         OWN_RESULTS,
         results.c.status == "control",
         or_(results.c.batch_id == lenders.c.batch_id, results.c.batch_id.is_(None)),
-        State.WITHDRAWN.value != STATE,
+        ~in_state(State.WITHDRAWN),
     )
     .correlate(submissions, lenders)
     .exists()

@@ -8,7 +8,7 @@ import os
 import secrets
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 from sqlalchemy import Connection, select
@@ -131,7 +131,7 @@ def _rewrite(
         controls=controls and to_bytes(redactor.controls(from_bytes(controls))),
         parts=to_parts(redactor.panel(before.panel, rows, submission.first_result)),
     )
-    emptied = dict.fromkeys(("label", "files_sha256", "request_sha256"))
+    emptied: dict[str, Any] = dict.fromkeys(("label", "files_sha256", "request_sha256"))
     connection.execute(
         inputs.update()
         .where(own)

@@ -119,15 +119,18 @@ def _check_releaser(connection: Connection, actor: Actor, submission: Submission
 
 
 def _release(connection: Connection, actor: Actor, waiting: Sequence[Result]) -> Release:
-    """A sample never has two released scores. An earlier run with no result gives way."""
+    """A sample never has two released scores, and a run is not released over a later one.
+
+    An earlier run with no result gives way by itself.
+    """
     others, amending = other_runs(connection, waiting), _amending(connection, waiting)
     together = {result.id for result in waiting}
     states: dict[Result, State] = {}
     outcome = Release([], [])
     for result in waiting:
         rivals = others.get(result.id, [])
-        scored = [rival for rival in rivals if rival.result.status == "scored"]
-        if any(rival.state in RELEASED or rival.result.id in together for rival in scored):
+        scored = [(run.id, state) for run, state in rivals if run.status == "scored"]
+        if any(state in RELEASED or run in together or run > result.id for run, state in scored):
             outcome.held.append(result.id)
             continue
         outcome.released.append(result.id)

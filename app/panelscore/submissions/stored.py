@@ -1,11 +1,11 @@
 """Read submissions and results back."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import orjson
-from sqlalchemy import ColumnElement, Connection, Select, false, func, select
+from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from panelscore.audit.actor import Actor
 from panelscore.errors import BadInput, NotFound
@@ -16,7 +16,6 @@ from panelscore.submissions.bulk import chunks
 from panelscore.submissions.entities import File, Record, Result, State, Stored, Submission
 from panelscore.submissions.parts import from_parts
 from panelscore.submissions.tables import (
-    HAS_CONTROLS,
     changes,
     files,
     inputs,
@@ -67,6 +66,10 @@ def may_see(actor: Actor, submission: Submission) -> bool:
 def submissions_by_id(connection: Connection, ids: Iterable[int]) -> dict[int, Submission]:
     queries = (submissions.select().where(submissions.c.id.in_(some)) for some in chunks(set(ids)))
     return {row.id: Submission._make(row) for query in queries for row in connection.execute(query)}
+
+
+def in_state(state: State) -> ColumnElement[bool]:
+    return STATE.in_([state.value])
 
 
 def of_submission(submission: Submission) -> ColumnElement[bool]:
@@ -133,13 +136,15 @@ def input_of(connection: Connection, submission: Submission) -> StoredInput:
     return StoredInput(submission, panel, record_of(connection, submission.id))
 
 
-def sample_input(connection: Connection, submission: Submission, result_id: int) -> StoredInput:
-    """A submission's input, cut down to one result's row."""
-    row, start = result_id - submission.first_result, panel_parts.c.first_row
-    query = _parts_of(submission).add_columns(start).where(start <= row).order_by(start.desc())
-    content, first_row = connection.execute(query.limit(1)).one()
-    panel = from_parts([content]).take([row - first_row])
-    return StoredInput(submission, panel, record_of(connection, submission.id))
+def rows_input(connection: Connection, submission: Submission, rows: Sequence[int]) -> StoredInput:
+    """A submission's input cut down to some rows. Only the parts that hold them are read."""
+    start, own = panel_parts.c.first_row, panel_parts.c.submission_id == submission.id
+    first = select(func.max(start)).where(own, start <= min(rows)).correlate(None).scalar_subquery()
+    query = _parts_of(submission).add_columns(start).where(start >= first, start <= max(rows))
+    parts = connection.execute(query.order_by(start)).all()
+    panel = from_parts([part.content for part in parts])
+    some = panel.take([row - parts[0].first_row for row in rows])
+    return StoredInput(submission, some, record_of(connection, submission.id))
 
 
 def _parts_of(submission: Submission) -> Select[bytes]:
@@ -156,31 +161,6 @@ def file_of(connection: Connection, submission_id: int, position: int) -> File:
     if row := connection.execute(select(files.c.name, files.c.content).where(*place)).first():
         return File._make(row)
     raise NotFound(f"Submission {submission_id} has no such file. A purge may have erased it.")
-
-
-def recent(
-    connection: Connection,
-    model: str,
-    samples: int,
-    *,
-    most: int = 500,
-    controls_only: bool = False,
-) -> Iterator[StoredInput]:
-    """A model's latest inputs, newest first, until they hold `samples` samples or number `most`.
-
-    Practice and revisions are left out, so each sample comes once, as it was received.
-    """
-    query = submissions.select().where(
-        submissions.c.model == model,
-        submissions.c.practice == false(),
-        submissions.c.revises.is_(None),
-        *([HAS_CONTROLS] if controls_only else []),
-    )
-    for row in connection.execute(query.order_by(submissions.c.id.desc()).limit(most)).all():
-        yield input_of(connection, Submission._make(row))
-        samples -= row.controls if controls_only else row.samples
-        if samples <= 0:
-            return
 
 
 def successors(connection: Connection, result_ids: Sequence[int]) -> dict[int, int]:

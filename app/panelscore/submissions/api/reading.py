@@ -23,7 +23,7 @@ router = APIRouter(prefix=PREFIX, tags=["Results"])
 
 
 def _serves(*media_types: str) -> dict[str, Any]:
-    content = {media_type: {} for media_type in media_types}
+    content: dict[str, Any] = {media_type: {} for media_type in media_types}
     return {"response_class": Response, "responses": {200: {"content": content}}}
 
 

@@ -1,5 +1,7 @@
 """The charts of one sample."""
 
+from dataclasses import replace
+
 from markupsafe import Markup
 
 from panelscore.reports.charts import Axis, Histogram, Line, Rule, bars, plot
@@ -44,8 +46,9 @@ def _among_cuts(decision: RiskGroups, axis: Axis, own: Rule) -> Markup:
     groups = range(1, len(edges))
     steps = [Line(edges[group - 1 : group + 1], [group, group]) for group in groups]
     level = Axis("Risk group", 0.5, len(edges) - 0.5, ticks={group: str(group) for group in groups})
-    rules = [Rule(f"{cut:.3f}", x=cut) for cut in cuts]
-    description = f"The score is {score:.3f}. The cuts are {', '.join(r.label for r in rules)}."
+    rules, ticks = [Rule(x=cut) for cut in cuts], {cut: f"{cut:.3f}" for cut in cuts}
+    axis = replace(axis, ticks=ticks)
+    description = f"The score is {score:.3f}. The cuts are {', '.join(ticks.values())}."
     return plot(
         "Score among the cut points", axis, level, [*steps, *rules, own], description=description
     )

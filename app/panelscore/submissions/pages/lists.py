@@ -2,6 +2,7 @@
 
 from datetime import date, datetime, time, timedelta
 from typing import Annotated, Any
+from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, BeforeValidator, Field
@@ -34,9 +35,9 @@ class History(BaseModel):
     last: Day = None
     page: PageNumber = 1
 
-    def query(self, connection: Connection, zone: Any) -> Select[Any]:
-        since = self.first and datetime.combine(self.first, time(), zone)
-        until = self.last and datetime.combine(self.last + timedelta(1), time(), zone)
+    def query(self, connection: Connection, zone: ZoneInfo) -> Select[Any]:
+        since = datetime.combine(self.first, time(), zone) if self.first else None
+        until = datetime.combine(self.last + timedelta(1), time(), zone) if self.last else None
         query = submissions.select().where(*finding.received(connection, since, until))
         if self.model:
             query = query.where(submissions.c.model == self.model)

@@ -137,7 +137,10 @@ def _release(database: Database, actor: Actor, submission_id: int, only: Sequenc
     message = f"Released {counted(len(released), 'result')}."
     if not held:
         return redirect(f"/submissions/{submission_id}", message)
-    message += f" Held back: {counted(len(held), 'rerun')}. Open each to choose what is reported."
+    message += (
+        f" Held back: {counted(len(held), 'result')} with another run. Open each to choose what is "
+        "reported, or withdraw the other run's submission."
+    )
     return redirect(f"/submissions/{submission_id}?show=waiting", message)
 
 

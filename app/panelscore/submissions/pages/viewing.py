@@ -1,5 +1,6 @@
 """A submission's page and a sample's page."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request, Response
@@ -34,7 +35,7 @@ _SHOWN: dict[str, ColumnElement[bool]] = {
     "flagged": results.c.flags.is_not(None),
     "rerun": results.c.rerun_of.is_not(None),
     "waiting": AWAITS_REVIEW,
-    "withdrawn": State.WITHDRAWN.value == stored.STATE,
+    "withdrawn": stored.in_state(State.WITHDRAWN),
 }
 
 
@@ -83,6 +84,8 @@ def submission_page(
         qc_chart=qc_chart,
         calls=_calls(connection, shown),
         withdrawn=_withdrawn(connection, submission),
+        flagged=_count(connection, submission, _SHOWN["flagged"]),
+        standing_batches=_standing_batches(connection, submission, record.batches),
         files=stored.file_names(connection, submission.id),
         revisions=stored.revisions_of(connection, submission.id),
         successors=stored.successors(connection, [result.id for result in shown.results]),
@@ -105,6 +108,21 @@ def _calls(connection: Connection, shown: Stored) -> dict[str, int]:
     query = select(results.c.call, func.count()).where(stored.of_submission(submission))
     counts = dict(connection.execute(query.group_by(results.c.call)).all())
     return {name: counts.get(name, 0) for name in names}
+
+
+def _count(connection: Connection, submission: Submission, which: ColumnElement[bool]) -> int:
+    query = select(func.count()).where(stored.of_submission(submission), which)
+    return connection.execute(query).scalar_one()
+
+
+def _standing_batches(
+    connection: Connection, submission: Submission, batches: Sequence[dict[str, Any]]
+) -> set[str]:
+    """Those that a reviewer's QC decision has not already replaced."""
+    query = select(results.c.id).where(stored.of_submission(submission), ~_SHOWN["withdrawn"])
+    batch_of = func.coalesce(results.c.batch_id, "")
+    names = (batch["batch_id"] for batch in batches)
+    return {name for name in names if connection.scalar(query.where(batch_of == name).limit(1))}
 
 
 def _withdrawn(connection: Connection, submission: Submission) -> int:

@@ -1,0 +1,98 @@
+"""How long the lab's pages and the REST lists take with many stored results.
+
+python -m benchmarks.history [--quick]
+
+The older results are copies of one submission's rows, all released. The newest tenth is one large
+submission that awaits review, scored by crc-eml and stored by the real write path.
+"""
+
+import sys
+import tempfile
+import time
+from contextlib import closing
+from dataclasses import replace
+
+from starlette.testclient import TestClient
+
+from benchmarks.monitoring import MODEL, fill, send
+from panelscore.accounts import sessions, users
+from panelscore.audit.actor import SYSTEM, Role
+from panelscore.registry.current import current
+from panelscore.serving import cookies
+from panelscore.store.opening import open_database
+from panelscore.store.settings import Settings
+from panelscore.submissions.review import release_submission
+from panelscore.web.app import create_app, prepare
+
+VIEWS = 3
+SIZES = (1, 96)
+RELEASE_COPIES = (
+    "INSERT INTO result_changes SELECT id + {last}, 1, id, 'final' FROM results WHERE id > {size}",
+    "UPDATE submissions SET waiting = 0",
+)
+
+
+def paths(large):
+    submission, result = f"/submissions/{large.id}", large.last_result
+    return {
+        "History": "/history",
+        "History, a model with no results": "/history?model=crc-lasso",
+        "Search, one id": "/history?q=old-77-0-0",
+        "Search, a start that most ids share": "/history?q=old",
+        "Search, within another model": "/history?q=old&model=crc-lasso",
+        "Review queue": "/review",
+        "The large submission": submission,
+        "The large submission, by score": f"{submission}?order=highest&show=positive",
+        "A sample's page": f"/results/{result - 1}",
+        "REST results": "/api/v1/results",
+        "REST results, one sample": "/api/v1/results?sample_id=old-77-0-0",
+        "REST results, final": "/api/v1/results?state=final",
+        "REST results, withdrawn": "/api/v1/results?state=withdrawn",
+        "REST results, preliminary": "/api/v1/results?state=preliminary",
+        "REST results, an early cursor": f"/api/v1/results?model={MODEL}&cursor=500",
+        "REST changes": f"/api/v1/changes?cursor={result // 2}",
+    }
+
+
+def filled(database, total, size):
+    prepare(database)
+    with database.write() as connection:
+        deployed = current(connection, MODEL)
+        user = users.add(connection, SYSTEM, "reader", Role.ADMIN)
+        token = sessions.start(connection, user, "127.0.0.1")
+    copies = total * 9 // 10 // size - 1
+    fill(database, send(database, deployed, 0, size), copies)
+    with database.write() as connection:
+        release_submission(connection, replace(SYSTEM, ref="reviewer"), 1)
+        for statement in RELEASE_COPIES:
+            connection.exec_driver_sql(statement.format(last=(copies + 1) * size, size=size))
+    return token, send(database, deployed, 1, total // 10).submission
+
+
+def measure(total, size):
+    with tempfile.TemporaryDirectory() as folder:
+        settings = Settings(data_dir=folder, database_url=None)
+        with closing(open_database(settings)) as database:
+            token, large = filled(database, total, size)
+        with TestClient(create_app(settings), cookies={cookies.SESSION: token}) as client:
+            return {
+                name: sorted(view(client, path) for _ in range(VIEWS))[VIEWS // 2]
+                for name, path in paths(large).items()
+            }
+
+
+def view(client, path):
+    """Milliseconds on the clock, and of CPU."""
+    start, cpu = time.perf_counter(), time.process_time()
+    client.get(path).raise_for_status()
+    return 1000 * (time.perf_counter() - start), 1000 * (time.process_time() - cpu)
+
+
+if __name__ == "__main__":
+    total = 30_000 if "--quick" in sys.argv else 1_000_000
+    columns = [measure(total, size) for size in SIZES]
+    heads = " | ".join(f"{size} a submission, ms (CPU)" for size in SIZES)
+    print(f"| With {total:,} results | {heads} |\n|---|--:|--:|")
+    for name in columns[0]:
+        times = " | ".join("{:.0f} ({:.0f})".format(*column[name]) for column in columns)
+        print(f"| {name} | {times} |")
