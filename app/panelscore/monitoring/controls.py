@@ -28,6 +28,9 @@ from panelscore.store.database import Database
 
 POOLS = "Pools"
 _MOST_VALUES = 120
+# Westgard's rules are for one analyte. In a larger panel than this some break in every run, so an
+# alarm needs this share of the analytes to break one, or a value this many SD away.
+SMALL_PANEL, _ALARMING_SHARE, _ALARMING_SD = 10, 0.25, 6
 
 
 class Injection(NamedTuple):
@@ -60,6 +63,7 @@ class ControlSummary(Record):
     runs: int
     fixed_at: datetime | None  # None while the mean and SD are those of the earliest values shown
     rejected: dict[str, list[str]]  # analyte -> the rules that the latest run breaks
+    alarming: list[str]  # those of them that chance does not explain
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +78,11 @@ class Control:
 
     @cached_property
     def broken(self) -> dict[str, Bools]:
-        return westgard.broken_rules((self.values - self.mean) / self.sd, self.runs)
+        return westgard.broken_rules(self.z, self.runs)
+
+    @cached_property
+    def z(self) -> Floats:
+        return (self.values - self.mean) / self.sd
 
     @cached_property
     def runs(self) -> Ints:
@@ -86,7 +94,12 @@ class Control:
             in_latest_run = is_broken[self.runs == self.runs[-1]].any(axis=0)
             for column in np.flatnonzero(in_latest_run) if rule != westgard.WARNING else ():
                 rejected[self.analytes[column]].append(rule)
+        width = len(self.analytes)
+        is_plain = width <= SMALL_PANEL or len(rejected) >= _ALARMING_SHARE * width
+        is_far = (np.abs(self.z[self.runs == self.runs[-1]]) > _ALARMING_SD).any(axis=0)
+        far = [self.analytes[column] for column in np.flatnonzero(is_far)]
         return ControlSummary(
+            alarming=list(rejected) if is_plain else far,
             control=self.name,
             values=len(self.injections),
             runs=len(set(self.runs)),

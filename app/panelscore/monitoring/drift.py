@@ -17,11 +17,12 @@ _LEVELS = (0.25, 0.5, 0.75)
 _BEYOND_A_CLASS = 0.001
 
 Direction = Literal["higher", "lower"]
+_SIGNS = {"higher": 1, "lower": -1}
 _TESTS = {"higher": p_higher, "lower": p_lower}
 
 
 class Shift(Record):
-    """One analyte, over the window that shows its shift most plainly."""
+    """One analyte over the longest window or, if it has drifted, the one that shows it best."""
 
     analyte: str
     direction: Direction
@@ -44,17 +45,18 @@ def analyte_shifts(manifest: Manifest, values: Floats) -> list[Shift]:
     tests = len(columns) * len(views) * len(_LEVELS)
     chances = tests * np.array([_chances(reference, values[:n], way) for n, way in views])
     is_beyond = [_beyond_both_classes(manifest, reference, values[:n], way) for n, way in views]
-    drifted = (chances < FALSE_ALARM) & is_beyond
     medians = {size: _medians(values[:size]) for size in sizes}
+    has_moved = [_SIGNS[way] * (medians[n] - reference.median) > 0 for n, way in views]
+    drifted = (chances < FALSE_ALARM) & is_beyond & has_moved
     shifts = []
     for at in columns:
         best = int(np.lexsort((chances[:, at], ~drifted[:, at]))[0])
-        size, direction = views[best]
+        size = views[best][0] if drifted[best, at] else sizes[0]
         analyte, median, usual = manifest.analytes[at], medians[size][at], reference.median[at]
         if np.isfinite(median):
             shift = Shift(
                 analyte=analyte.name,
-                direction=direction,
+                direction="higher" if median > usual else "lower",
                 samples=size,
                 median=median,
                 training_median=usual,

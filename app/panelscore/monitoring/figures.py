@@ -123,7 +123,9 @@ def levey_jennings(chart: ControlChart) -> Markup:
         ticks = {
             mean + k * sd: f"{k:+} SD".replace("-", "−") if k else "Mean" for k in range(-3, 4)
         }
-        up = Axis("", mean - 4.5 * sd, mean + 4.5 * sd, ticks=ticks)
+        reach = float(np.clip(1.05 * np.abs(values - mean).max(initial=0), 4 * sd, 8 * sd))
+        label = "Value (cut off at 8 SD)" if reach == 8 * sd else ""
+        up = Axis(label, mean - reach, mean + reach, ticks=ticks)
         marks += [Rule(short(mean + k * sd, 4), y=mean + k * sd) for k in (-3, -2, 0, 2, 3)]
     return plot(
         f"Levey-Jennings: {chart.analyte} in {chart.control}",

@@ -96,7 +96,7 @@ def _control_alarms(controls: list[ControlSummary]) -> list[str]:
     """Only against limits that the lab has fixed: provisional ones move with the window."""
     return [
         f"In its latest run, control '{each.control}' breaks Westgard rules for "
-        f"{listed(each.rejected, 5)}."
+        f"{listed(each.alarming, 5)}."
         for each in controls
-        if each.fixed_at and each.rejected
+        if each.fixed_at and each.alarming
     ]

@@ -59,6 +59,7 @@ def show_model(
         chart=chart,
         figures=figures,
         meanings=westgard.MEANINGS,
+        small_panel=controls.SMALL_PANEL,
         fewest=drift.FEWEST,
         most_submissions=MOST_SUBMISSIONS,
         most_outcomes=outcomes.MOST_COUNTED,

@@ -96,7 +96,7 @@ def hazard_ratios(groups: RiskGroups) -> Markup:
     )
 
 
-def survival(groups: RiskGroups) -> Markup:
+def survival(groups: RiskGroups, source: str) -> Markup:
     marks = [
         Points([at.time for at in times], [at.survival for at in times], f"Group {number}")
         for number, group in enumerate(groups.groups, 1)
@@ -105,9 +105,9 @@ def survival(groups: RiskGroups) -> Markup:
     if not marks:
         return Markup()
     return plot(
-        "Survival in the training cohort (apparent)",
+        f"Survival ({source})",
         Axis(f"Time ({groups.time_unit})" if groups.time_unit else "Time", 0),
-        Axis("Kaplan-Meier survival", 0, 1, percent=True),
+        Axis("Survival", 0, 1, percent=True),
         marks,
         description="Each group's survival at stated times, as in the table of risk groups.",
     )

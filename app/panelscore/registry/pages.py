@@ -2,7 +2,8 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Form, Query, Request, Response, UploadFile
+from fastapi import APIRouter, Form, Request, Response, UploadFile
+from pydantic import BeforeValidator, Field
 from sqlalchemy import Connection
 
 from panelscore.accounts.access import Admin, Technician
@@ -18,7 +19,9 @@ from panelscore.serving.pages import redirect, render
 router = APIRouter(prefix="/models", include_in_schema=False)
 
 Reason = Annotated[str, Form()]
-Percent = Annotated[float | None, Query(ge=1e-6, lt=100)]
+# A field that someone has emptied arrives as an empty text.
+MAY_BE_EMPTY = BeforeValidator(lambda text: text or None)
+Percent = Annotated[Annotated[float, Field(ge=1e-6, lt=100)] | None, MAY_BE_EMPTY]
 
 
 def about(connection: Connection, deployed: Deployed) -> dict[str, Any]:

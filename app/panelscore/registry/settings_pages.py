@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, get_args
 
-from fastapi import APIRouter, Form, Query, Request, Response
+from fastapi import APIRouter, Form, Request, Response
 from pydantic import BaseModel, FiniteFloat
 from sqlalchemy import Connection
 
@@ -12,7 +12,8 @@ from panelscore.errors import BadInput
 from panelscore.panels.qc.limits import QcLimits, Rule
 from panelscore.registry import figures, operating, settings
 from panelscore.registry.current import any_version
-from panelscore.registry.pages import Percent, Reason, about
+from panelscore.registry.pages import MAY_BE_EMPTY, Percent, Reason, about
+from panelscore.scoring.settings import DEFAULT_SETTINGS
 from panelscore.serving.dependencies import Db, Reading
 from panelscore.serving.pages import redirect, render
 
@@ -41,18 +42,19 @@ def show_threshold(
     connection: Reading,
     name: str,
     version: str | None = None,
-    threshold: Annotated[FiniteFloat | None, Query()] = None,
+    threshold: Annotated[FiniteFloat | None, MAY_BE_EMPTY] = None,
     prevalence: Percent = None,
 ) -> Response:
     deployed = any_version(connection, name, version)
     manifest, share = deployed.model.manifest, prevalence and prevalence / 100
+    is_preview = "hx-request" in request.headers
+    # A preview shows what saving the form would do, and there an empty field means the model's own.
+    saved = DEFAULT_SETTINGS if is_preview else deployed.settings
     return render(
         request,
-        "models/operating_point.html"
-        if "hx-request" in request.headers
-        else "models/threshold.html",
+        "models/operating_point.html" if is_preview else "models/threshold.html",
         **about(connection, deployed),
-        point=operating.operating_point(manifest, deployed.settings, threshold, share),
+        point=operating.operating_point(manifest, saved, threshold, share),
         roc=operating.roc_of(manifest),
         figures=figures,
     )
