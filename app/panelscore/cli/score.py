@@ -1,5 +1,6 @@
 """`panelscore score` and `panelscore example`."""
 
+import gc
 import sys
 from collections import Counter
 from typing import TYPE_CHECKING, Annotated
@@ -33,11 +34,12 @@ def score(
     as_json: options.Json = False,
 ) -> None:
     """Score each sample, as CSV. Stores nothing and needs no server."""
+    gc.disable()  # one short run, in which collecting would take a fifth of the time
     from panelscore.panels.choices import Choices
-    from panelscore.panels.writing import to_csv
+    from panelscore.panels.writing import columns_to_csv, to_csv
     from panelscore.registry.resolving import resolve
     from panelscore.scoring.score import score as score_panel
-    from panelscore.scoring.tables import result_table
+    from panelscore.scoring.tables import result_columns
     from panelscore.validation import checked
 
     given = {
@@ -58,8 +60,12 @@ def score(
     if as_json:
         print_json({"model": loaded.identity, "results": results.rows()})
     else:
-        sys.stdout.write(to_csv(result_table(results.rows(), loaded)))
+        columns = result_columns(results.rows(), loaded)
+        sys.stdout.buffer.write(
+            (to_csv([list(columns)]) + columns_to_csv(columns.values())).encode()
+        )
     _summarise(results)
+    gc.freeze()  # or the interpreter walks every object on its way out
 
 
 @commands.command()
@@ -72,7 +78,7 @@ def example(
     from panelscore.registry.resolving import resolve
     from panelscore.scoring.templates import example_rows
 
-    sys.stdout.write(to_csv(example_rows(resolve(model)[0].manifest, count)))
+    sys.stdout.buffer.write(to_csv(example_rows(resolve(model)[0].manifest, count)).encode())
 
 
 def _summarise(results: "Results") -> None:

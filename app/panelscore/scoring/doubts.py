@@ -8,25 +8,28 @@ from panelscore.scoring.bundle import Model
 from panelscore.scoring.decisions import Decision
 from panelscore.scoring.findings import MOST_FLAGS, Findings, Flag
 from panelscore.scoring.guards import absence, quantity
+from panelscore.scoring.survey import Cell, Survey
 
 # Trial values held in memory at once.
 _BLOCK_CELLS = 2**22
 
 
 def check_doubts(
-    filled: Floats, marks: Marks, calls: Ints, model: Model, decision: Decision, findings: Findings
+    filled: Floats,
+    marks: Marks,
+    seen: Survey,
+    calls: Ints,
+    model: Model,
+    decision: Decision,
+    findings: Findings,
 ) -> None:
-    limits = model.limits
-    is_extreme = limits.believable.excludes(filled)
-    doubtful = is_extreme
-    if marks.any():
-        # Below detection is ordinary for an analyte that was often so in training.
-        is_ordinary = (marks == Mark.BELOW_DETECTION) & (filled >= limits.central.low)
-        doubtful = is_extreme | ((marks != Mark.MEASURED) & ~is_ordinary)
-    if not doubtful.any():
+    if not (found := findings.scorable_among(seen.rows & Cell.DOUBTFUL.value != 0)):
         return
-    rows, columns = np.nonzero(doubtful & findings.scorable[:, None])
-    is_stated_limit = (marks[rows, columns] == Mark.ABOVE_RANGE) & ~is_extreme[rows, columns]
+    doubted, cells = np.array(found), seen.cells[found]
+    is_extreme = cells & Cell.EXTREME.value != 0
+    among, columns = np.nonzero(cells & Cell.DOUBTFUL.value)
+    rows = doubted[among]
+    is_stated_limit = (marks[rows, columns] == Mark.ABOVE_RANGE) & ~is_extreme[among, columns]
     decisive = np.zeros(len(rows), dtype=bool)
     tried = np.flatnonzero(~is_stated_limit)
     decisive[tried] = _decide_alone(filled, rows[tried], columns[tried], calls, model, decision)
@@ -40,8 +43,10 @@ def check_doubts(
             findings.withhold(row, Flag("call_depends_on_doubtful_value", message, name))
 
     # Two wild values can each hold the call in place while the other is tried.
-    several = np.flatnonzero((is_extreme.sum(axis=1) > 1) & findings.scorable)
-    for row in several[_decide_together(filled, is_extreme, several, calls, model, decision)]:
+    has_several = (is_extreme.sum(axis=1) > 1) & findings.scorable[doubted]
+    several = doubted[has_several]
+    changed = _decide_together(filled, is_extreme[has_several], several, calls, model, decision)
+    for row in several[changed]:
         message = "The call depends on several doubtful values. Measure them again."
         findings.withhold(int(row), Flag("call_depends_on_doubtful_value", message))
 
@@ -68,7 +73,7 @@ def _decide_together(
     if not len(rows):
         return np.zeros(0, dtype=bool)
     central = model.limits.central
-    tamed = np.where(is_extreme[rows], filled[rows].clip(central.low, central.high), filled[rows])
+    tamed = np.where(is_extreme, filled[rows].clip(central.low, central.high), filled[rows])
     return decision.classify(model.manifest.predictor, tamed)[1] != calls[rows]
 
 

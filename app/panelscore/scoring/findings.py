@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from panelscore.basics import Bools
+
 MOST_FLAGS = 25
 
 
@@ -20,6 +22,9 @@ class Findings:
     def __init__(self, count: int) -> None:
         self.flags: dict[int, list[Flag]] = defaultdict(list)
         self.scorable = np.ones(count, dtype=bool)
+
+    def scorable_among(self, rows: Bools) -> list[int]:
+        return (rows & self.scorable).nonzero()[0].tolist()
 
     def note(self, row: int, flag: Flag) -> None:
         self.flags[row].append(flag)

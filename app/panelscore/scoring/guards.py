@@ -5,12 +5,13 @@ from collections.abc import Collection
 
 import numpy as np
 
-from panelscore.basics import Bools, Floats, Ints
+from panelscore.basics import Ints
 from panelscore.errors import NeedsDecision, Question, listed
 from panelscore.panels.analytes import Analyte
 from panelscore.panels.panel import Mark, Marks, Panel
 from panelscore.scoring.bundle import Model
 from panelscore.scoring.findings import MOST_FLAGS, Findings, Flag
+from panelscore.scoring.survey import Cell, Survey, count_by_analyte
 
 MOST_OUTSIDE = 0.5
 MOST_MISSING = 0.2
@@ -44,18 +45,12 @@ def check_specimens(panel: Panel, model: Model, findings: Findings) -> None:
             findings.withhold(row, Flag("wrong_specimen", message))
 
 
-def check_cells(panel: Panel, marks: Marks, model: Model, findings: Findings) -> None:
+def check_cells(panel: Panel, marks: Marks, seen: Survey, model: Model, findings: Findings) -> None:
     """Withhold samples with a value that is unreadable, impossible, or absent and required."""
-    limits = model.limits
-    bad = limits.possible.excludes(panel.values)
-    if marks.any():
-        bad &= marks != Mark.BELOW_DETECTION
-        # "<LOD" is no age.
-        is_censored = (marks == Mark.BELOW_DETECTION) | (marks == Mark.ABOVE_RANGE)
-        bad |= (marks == Mark.TEXT) | (is_censored & ~limits.is_measured)
-        bad |= (marks != Mark.MEASURED) & limits.is_required
-    for row in np.flatnonzero(bad.any(axis=1) & findings.scorable).tolist():
-        for column in reversed(np.flatnonzero(bad[row])[:MOST_FLAGS].tolist()):
+    for row in findings.scorable_among(seen.rows & Cell.BAD.value != 0):
+        for column in reversed(
+            np.flatnonzero(seen.cells[row] & Cell.BAD.value)[:MOST_FLAGS].tolist()
+        ):
             analyte, mark = model.manifest.analytes[column], Mark(marks[row, column])
             if mark == Mark.TEXT:
                 reason = _unreadable(analyte, panel.text(column)[row])
@@ -66,23 +61,17 @@ def check_cells(panel: Panel, marks: Marks, model: Model, findings: Findings) ->
             findings.withhold(row, reason)
 
 
-def check_levels(
-    filled: Floats, is_missing: Bools, model: Model, confirmed: Collection[str], findings: Findings
-) -> None:
-    """Refuse a file with an analyte at the wrong level, and withhold samples unlike any seen."""
-    limits = model.limits
-    low, high = filled < limits.usual.low, filled > limits.usual.high
-    if len(filled) >= FEWEST_FOR_FILE_CHECK and EVERY_ANALYTE not in confirmed:
-        present = ~is_missing & findings.scorable[:, None]
-        _check_file(low & present, high & present, present, model, confirmed)
+def check_levels(seen: Survey, model: Model, findings: Findings) -> None:
+    """Withhold samples with too many gaps, or unlike any that the model has seen."""
+    limits, missing, outside = model.limits, seen.missing, seen.outside
     measured = np.count_nonzero(limits.is_measured)
-    outside = ((low | high) & limits.is_measured).sum(axis=1)
-    missing = (is_missing & limits.is_measured).sum(axis=1)
     too_sparse = missing > MOST_MISSING * measured
     too_unusual = outside > MOST_OUTSIDE * (measured - missing)
-    for row in np.flatnonzero((too_sparse | too_unusual) & findings.scorable).tolist():
+    for row in findings.scorable_among(too_sparse | too_unusual):
         if too_sparse[row]:
-            absent = np.flatnonzero(is_missing[row] & limits.is_measured)
+            absent = np.flatnonzero(
+                (seen.cells[row] & Cell.MISSING.value != 0) & limits.is_measured
+            )
             message = (
                 f"{missing[row]} of {measured} values are missing, which is over "
                 f"{MOST_MISSING:.0%}: {listed(_names(model, absent), 5)}."
@@ -101,10 +90,11 @@ def absence(analyte: Analyte, mark: Mark, consequence: str) -> Flag:
     return Flag(code, f"{analyte.name} {what}. {consequence}", analyte.name)
 
 
-def _check_file(
-    low: Bools, high: Bools, present: Bools, model: Model, confirmed: Collection[str]
-) -> None:
-    counts, lows, highs = present.sum(axis=0), low.sum(axis=0), high.sum(axis=0)
+def check_file(seen: Survey, model: Model, confirmed: Collection[str], findings: Findings) -> None:
+    """Refuse a file with an analyte at the wrong level, until someone confirms it."""
+    if len(seen.rows) < FEWEST_FOR_FILE_CHECK or EVERY_ANALYTE in confirmed:
+        return
+    counts, lows, highs = count_by_analyte(seen.cells, findings.scorable)
     is_shifted = (np.maximum(lows, highs) > MOST_OUTSIDE * counts) & (
         counts >= FEWEST_FOR_FILE_CHECK
     )

@@ -1,6 +1,7 @@
 """The values that a model can take, has usually seen, and doubts."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -31,6 +32,12 @@ class Limits:
     central: Span  # the training 5th to 95th percentiles
     usual: Span
     believable: Span
+
+    @cached_property
+    def bounds(self) -> Floats:
+        """The four spans as one array, for compiled code."""
+        spans = (self.possible, self.central, self.usual, self.believable)
+        return np.array([(span.low, span.high) for span in spans])
 
 
 def limits_of(manifest: Manifest) -> Limits:

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from panelscore.basics import Bools, Floats, Ints
+from panelscore.basics import Floats, Ints
 from panelscore.panels.choices import NO_CHOICES, Choices
 from panelscore.panels.conversion import require_quantity
 from panelscore.panels.matching import match
-from panelscore.panels.panel import Mark, Panel
+from panelscore.panels.panel import Panel
 from panelscore.scoring import guards
 from panelscore.scoring.batches import review_batches
 from panelscore.scoring.bundle import Model
@@ -20,6 +19,7 @@ from panelscore.scoring.findings import Findings, Flag
 from panelscore.scoring.preprocessing import mark_zeros
 from panelscore.scoring.results import Results
 from panelscore.scoring.settings import DEFAULT_SETTINGS, LabSettings, choices_in_force
+from panelscore.scoring.survey import survey
 
 _BORDERLINE = Flag("borderline", "The score is close to the threshold.")
 _NOT_FINITE = Flag("impossible_value", "These values give no finite score.")
@@ -44,32 +44,33 @@ def score(
     scores, calls = _guarded_scores(matched.panel, model, decision, choices, findings)
 
     threshold = prevalence = None
-    confidences = probabilities = np.full(len(panel), None)
+    confidences = probabilities = [None] * len(panel)
     if isinstance(decision, Threshold):
         threshold = decision.value
-        near = (np.abs(scores - threshold) < decision.borderline) & findings.scorable
-        for row in np.flatnonzero(near).tolist():
+        for row in findings.scorable_among(np.abs(scores - threshold) < decision.borderline):
             findings.note(row, _BORDERLINE)
         if calibration := decision.calibration:
             prevalence = settings.prevalence or calibration.prevalence
             even = calibration.probability(scores)
-            confidences = np.where(calls == 1, even, 1 - even)
-            probabilities = calibration.probability(scores, prevalence)
+            confidences = np.where(calls, even, 1 - even).tolist()
+            probabilities = calibration.probability(scores, prevalence).tolist()
 
-    scored = findings.scorable
-    statuses = ["scored" if has_score else "no_result" for has_score in scored.tolist()]
-    for row in quality.roles:
-        statuses[row] = "control"
+    statuses, names = ["scored"] * len(panel), decision.calls
+    numbers = scores.tolist()
+    called: list[str | None] = [names[call] for call in calls.tolist()]
+    for row in (~findings.scorable).nonzero()[0].tolist():
+        statuses[row] = "control" if row in quality.roles else "no_result"
+        numbers[row] = called[row] = confidences[row] = probabilities[row] = None
     return Results(
         model=model,
         match=matched,
         threshold=threshold,
         prevalence=prevalence,
         statuses=statuses,
-        scores=_where(scored, scores),
-        calls=_where(scored, np.array(decision.calls, dtype=object)[calls]),
-        confidences=_where(scored, confidences),
-        probabilities=_where(scored, probabilities),
+        scores=numbers,
+        calls=called,
+        confidences=confidences,
+        probabilities=probabilities,
         flags=dict(findings.flags),
         qc=quality.statuses,
         roles=quality.roles,
@@ -91,22 +92,19 @@ def _guarded_scores(
     """Scores and calls, which mean something only where `findings` leaves a row scorable."""
     predictor, has_reference = model.manifest.predictor, model.manifest.reference is not None
     marks = mark_zeros(panel.values, panel.marks, model.limits.is_abundance)
+    filled = predictor.fill(panel.values, marks)
+    seen = survey(panel.values, marks, filled, model.limits)
     guards.flag_repeated_ids(panel, findings)
     guards.check_specimens(panel, model, findings)
-    guards.check_cells(panel, marks, model, findings)
-    filled = predictor.fill(panel.values, marks)
+    guards.check_cells(panel, marks, seen, model, findings)
     if has_reference:
-        is_missing = (marks == Mark.NOT_MEASURED) | (marks == Mark.INVALID)
-        guards.check_levels(filled, is_missing, model, choices.confirmed, findings)
+        guards.check_file(seen, model, choices.confirmed, findings)
+        guards.check_levels(seen, model, findings)
     scores, calls = decision.classify(predictor, filled)
     if not (is_finite := np.isfinite(scores)).all():
-        for row in np.flatnonzero(~is_finite & findings.scorable).tolist():
+        for row in findings.scorable_among(~is_finite):
             findings.withhold(row, _NOT_FINITE)
         scores = np.where(is_finite, scores, 0.0)
     if has_reference:
-        check_doubts(filled, marks, calls, model, decision, findings)
+        check_doubts(filled, marks, seen, calls, model, decision, findings)
     return scores, calls
-
-
-def _where(scored: Bools, column: Any) -> Sequence[Any]:
-    return (column if scored.all() else np.where(scored, column, np.array(None))).tolist()

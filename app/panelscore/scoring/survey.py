@@ -1,0 +1,96 @@
+"""One compiled pass that holds every cell against the model's limits. The guards act on it."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from panelscore.basics import Bools, Floats, Ints
+from panelscore.panels.panel import Mark, Marks
+from panelscore.scoring.limits import Limits
+
+
+class Cell(IntEnum):
+    """The bits of a cell's state."""
+
+    BAD = 1  # unreadable, impossible, or absent and required
+    MISSING = 2
+    LOW = 4  # below the usual range
+    HIGH = 8
+    EXTREME = 16
+    DOUBTFUL = 32
+
+
+class Survey(NamedTuple):
+    cells: Marks  # samples x analytes
+    rows: Marks  # the bits of any of a sample's cells
+    missing: Ints  # a sample's count, among the measured analytes
+    outside: Ints
+
+
+def survey(values: Floats, marks: Marks, filled: Floats, limits: Limits) -> Survey:
+    arrays = map(np.ascontiguousarray, (values, marks, filled))
+    return Survey(*_survey(*arrays, limits.bounds, limits.is_measured, limits.is_required))
+
+
+@njit(cache=True, nogil=True)
+def _survey(
+    values: Floats, marks: Marks, filled: Floats, bounds: Floats, measured: Bools, required: Bools
+) -> tuple[Marks, Marks, Ints, Ints]:
+    count, width = values.shape
+    possible, central, usual, believable = bounds[0], bounds[1], bounds[2], bounds[3]
+    cells, rows = np.empty((count, width), np.uint8), np.empty(count, np.uint8)
+    missing, outside = np.empty(count, np.int64), np.empty(count, np.int64)
+    for row in range(count):
+        seen = gaps = strays = 0
+        for at in range(width):
+            mark, stated, value = marks[row, at], values[row, at], filled[row, at]
+            is_absent, is_below = mark != Mark.MEASURED.value, mark == Mark.BELOW_DETECTION.value
+            is_missing = (mark == Mark.NOT_MEASURED.value) | (mark == Mark.INVALID.value)
+            is_bad = (
+                (mark == Mark.TEXT.value)
+                | ((_beyond(stated, possible, at)) & ~is_below)
+                | (is_absent & required[at])
+                | (is_absent & ~is_missing & ~measured[at])  # "<LOD" is no age
+            )
+            is_low, is_high = value < usual[0, at], value > usual[1, at]
+            is_extreme = _beyond(value, believable, at)
+            # Below detection is ordinary for an analyte that was often so in training.
+            is_ordinary = is_below & (value >= central[0, at])
+            state = (
+                is_bad * Cell.BAD.value
+                | is_missing * Cell.MISSING.value
+                | is_low * Cell.LOW.value
+                | is_high * Cell.HIGH.value
+                | is_extreme * Cell.EXTREME.value
+                | (is_extreme | (is_absent & ~is_ordinary)) * Cell.DOUBTFUL.value
+            )
+            cells[row, at] = state
+            seen |= state
+            gaps += is_missing & measured[at]
+            strays += (is_low | is_high) & measured[at]
+        rows[row], missing[row], outside[row] = seen, gaps, strays
+    return cells, rows, missing, outside
+
+
+@njit(cache=True, nogil=True)
+def _beyond(value: float, span: Floats, at: int) -> bool:
+    return (value < span[0, at]) | (value > span[1, at])
+
+
+@njit(cache=True, nogil=True)
+def count_by_analyte(cells: Marks, rows: Bools) -> tuple[Ints, Ints, Ints]:
+    """Among these rows, each analyte's values: present, low and high."""
+    width = cells.shape[1]
+    present, low, high = (
+        np.zeros(width, np.int64),
+        np.zeros(width, np.int64),
+        np.zeros(width, np.int64),
+    )
+    for row in np.flatnonzero(rows):
+        for at in range(width):
+            present[at] += cells[row, at] & Cell.MISSING.value == 0
+            low[at] += cells[row, at] & Cell.LOW.value != 0
+            high[at] += cells[row, at] & Cell.HIGH.value != 0
+    return present, low, high
