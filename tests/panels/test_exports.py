@@ -10,7 +10,7 @@ from openpyxl.styles import PatternFill
 from panelscore.errors import BadInput
 from panelscore.panels.panel import Mark
 from tests.support import exports
-from tests.support.command import run
+from tests.support.command import run, run_json
 from tests.support.machine import shared_data
 from tests.support.reading import analytes_of, cells_of, read
 
@@ -70,6 +70,15 @@ def test_what_read_prints_reads_back_with_flags_units_and_roles(tmp_path):
     again, original = read(output), read(text)
     assert (cells_of(again), again.columns) == (cells_of(original), original.columns)
     assert again.details == original.details
+
+
+def test_a_model_is_trained_and_validated_straight_on_a_metidq_workbook(tmp_path):
+    cohort = shared_data("exports/biocrates_metidq.xlsx")
+    outcome = ("--outcome", "Tissue", "--positive", "Mouse Liver", "--negative", "Mouse Kidney")
+    trained = run_json("train", "lasso", cohort, *outcome, "--out", tmp_path / "tissue.zip")
+    validated = run_json("validate", tmp_path / "tissue.zip", cohort, *outcome)
+    assert trained["performance"]["n"] == 36
+    assert min(trained["performance"]["auc"], validated["performance"]["auc"]) > 0.95
 
 
 def test_the_quantity_is_the_one_chosen_or_else_the_model_s():

@@ -17,7 +17,7 @@ from panelscore.panels.panel import DETAILS, Column, Panel
 _SAMPLES_KEYS = frozenset({"samples", "units", "batch_id"})
 _SAMPLE_KEYS = frozenset({"id", "values", *DETAILS})
 _ROWS_KEYS = frozenset({"analytes", "sample_ids", "rows", "units", *DETAILS})
-_KINDS = {dict: "an object", list: "a list", str: "text, in quotes"}
+_KINDS: dict[type, str] = {dict: "an object", list: "a list", str: "text, in quotes"}
 
 _Parts = tuple[list[str], list[str], list[list[Any]], dict[str, Sequence[str]]]
 

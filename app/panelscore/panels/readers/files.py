@@ -93,7 +93,7 @@ def _workbook(sheets: list[Sheet], request: Request) -> list[Part]:
                 raise
             refused.append((sheet, refusal))
     if len(sheets) == 1:
-        return [(request.file_name, *panels.values())]
+        return [(request.file_name, panels[sheets[0].name])]
     if wanted is None:
         wanted = _main_sheet(panels, refused, request)
     elif wanted not in panels:

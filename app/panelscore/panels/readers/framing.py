@@ -71,7 +71,7 @@ def _header_row(sheet: Sheet, request: Request) -> int:
         )
     # A sparse table's header is its widest row; a ragged row must not hide a full table's header.
     usual = sorted(counts)[len(counts) * 3 // 4]
-    spanning = []
+    spanning: list[int] = []
     for index, row in enumerate(sheet.top):
         if row[0].endswith(":") or counts[index] < 2 or counts[index] <= usual / 2:
             continue

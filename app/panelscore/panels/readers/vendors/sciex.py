@@ -18,11 +18,11 @@ _NAMES = {
     "concentration": ("Calculated Concentration",),
     "unit": ("Conc. Units", "Concentration Units"),
 }
-_OWN = ("Original Filename", "Sample Index", "IS Name", "Component Type", *_NAMES["concentration"])
 
 
 def read(sheet: Sheet, request: Request) -> Table | None:
-    if (start := sheet.header_with(_NAMES["analyte"], _OWN)) is None:
+    values = (*_NAMES["area"], *_NAMES["concentration"])
+    if (start := sheet.header_with(_NAMES["analyte"], values)) is None:
         return None
     results = gather([Block(sheet.row(start), sheet.part(start + 1))], _NAMES, request)
     cells = results.cells

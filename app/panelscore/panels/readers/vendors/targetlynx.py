@@ -11,7 +11,7 @@ from panelscore.panels.readers.table import Table
 _COMPOUND = re.compile(r"Compound \d+:\s*(.*)", re.DOTALL)
 _SAMPLE = re.compile(r"Sample Name:\s*(.*?)(?:Sample ID:.*)?$", re.DOTALL)
 _NAMES = {
-    "sample": ("Name",),
+    "sample": ("Name", "ID", "Sample Text"),
     "analyte": ("Name",),
     "sample_type": ("Type",),
     "area": ("Area",),
@@ -25,7 +25,7 @@ def read(sheet: Sheet, request: Request) -> Table | None:
     starts = [row[0] for row in sheet.top[:6]]
     if not any(re.match(r"Quantify \w+ Summary Report|Compound 1:", cell) for cell in starts):
         return None
-    blocks = []
+    blocks: list[Block] = []
     for title, rows in split(
         sheet, lambda record: _COMPOUND.match(record) or _SAMPLE.match(record)
     ):
