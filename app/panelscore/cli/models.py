@@ -120,7 +120,7 @@ def settings(
     from panelscore.scoring.settings import DEFAULT_SETTINGS
 
     defaults = DEFAULT_SETTINGS.model_dump()
-    changes = {key: defaults.get(key) for key in reset or ()}
+    changes: dict[str, Any] = {key: defaults.get(key) for key in reset or ()}
     numbers = {"threshold": threshold, "prevalence": prevalence}
     changes |= {key: number for key, number in numbers.items() if number is not None}
     limits: dict[str, Any] = pairs(qc, "--qc")

@@ -11,14 +11,13 @@ from panelscore.basics import Record
 from panelscore.errors import Refusal
 from panelscore.monitoring.differences import Differences, differences
 from panelscore.monitoring.outcomes import outcomes_of
-from panelscore.monitoring.window import latest_samples, rescore
+from panelscore.monitoring.window import Batch, batch_around, latest_samples, rescore
 from panelscore.registry import current
 from panelscore.registry.current import Deployed
 from panelscore.registry.operating import threshold_in_force
 from panelscore.registry.validations import last_validation
 from panelscore.statistics.classification import Classification, classify
 from panelscore.statistics.roc import auc
-from panelscore.submissions.stored import StoredInput, input_of
 
 MOST_SAMPLES = 2000
 Verdict = tuple[float | None, str | None]  # a score and its call, or None for both
@@ -86,14 +85,14 @@ def _score_both(
     pairs: list[Pair] = []
     gaps: Counter[str] = Counter()
     for submission, results in window.items():
-        sent = input_of(connection, submission)
         rows = [result.id - submission.first_result for result in results]
+        batch = batch_around(connection, submission, rows)
         try:
-            before = _verdicts(connection, sent, active, rows) if active else []
+            before = _verdicts(connection, batch, active) if active else []
         except Refusal:
             continue  # it was meant for an earlier version, so it says nothing about today's input
         try:
-            after = _verdicts(connection, sent, candidate, rows)
+            after = _verdicts(connection, batch, candidate)
         except Refusal as refusal:
             gaps[refusal.message] += 1
             continue
@@ -112,11 +111,9 @@ def _score_both(
     return pairs, gaps
 
 
-def _verdicts(
-    connection: Connection, sent: StoredInput, deployed: Deployed, rows: list[int]
-) -> list[Verdict]:
-    scored, places = rescore(connection, sent, deployed, rows)
-    return [(scored.scores[row], scored.calls[row]) for row in places]
+def _verdicts(connection: Connection, batch: Batch, deployed: Deployed) -> list[Verdict]:
+    scored = rescore(connection, batch, deployed)
+    return [(scored.scores[row], scored.calls[row]) for row in batch.places]
 
 
 def _side(connection: Connection, deployed: Deployed, called: Sequence[Pair], side: str) -> Side:

@@ -14,7 +14,7 @@ FEWEST = 20
 WINDOWS = (30, 90, 240)
 FALSE_ALARM = 0.01  # a view, over all analytes, windows, quantiles and both directions
 _LEVELS = (0.25, 0.5, 0.75)
-_BEYOND_A_CLASS = 0.001
+_BEYOND_A_CLASS, _BEYOND_ALIKE_CLASSES = 0.001, 0.02
 
 Direction = Literal["higher", "lower"]
 _SIGNS = {"higher": 1, "lower": -1}
@@ -105,10 +105,10 @@ def _beyond_both_classes(
         return np.ones(values.shape[1], dtype=bool)
     classes = zip(reference.class_medians, (performance.controls, performance.cases), strict=True)
     chances = [_TESTS[direction](values, medians, 0.5, max(1, size)) for medians, size in classes]
-    # Where the classes are alike, who was tested cannot explain a shift.
+    # Where the classes are alike, who was tested explains little, so less proof will do.
     low, high = reference.quantiles[np.searchsorted(QUANTILE_LEVELS, (0.4, 0.6))]
     are_alike = ((reference.class_medians >= low) & (reference.class_medians <= high)).all(axis=0)
-    return are_alike | (np.max(chances, axis=0) < _BEYOND_A_CLASS)
+    return np.max(chances, axis=0) < np.where(are_alike, _BEYOND_ALIKE_CLASSES, _BEYOND_A_CLASS)
 
 
 def _medians(values: Floats) -> Floats:

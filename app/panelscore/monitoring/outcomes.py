@@ -147,7 +147,7 @@ def _standing(connection: Connection, name: str) -> Sequence[Row[Any]]:
             results.c.model == name,
             results.c.practice == false(),
             (results.c.id <= named.c.id) | results.c.supersedes.is_not(None),
-            State.WITHDRAWN.value != STATE,
+            STATE.is_distinct_from(State.WITHDRAWN.value),
         )
         .order_by(results.c.id.desc())
         .limit(1)

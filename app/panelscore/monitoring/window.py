@@ -2,10 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, false, or_
 
 from panelscore.panels.choices import Choices
+from panelscore.panels.panel import Panel
 from panelscore.registry import current
 from panelscore.registry.current import Deployed
 from panelscore.scoring.results import Results
@@ -32,7 +35,8 @@ def counted(name: str) -> list[ColumnElement[bool]]:
 
 def latest_samples(connection: Connection, name: str, most: int) -> Window:
     """Patients' results that still stand. A sample that was run again counts once."""
-    owners, ids = [], []
+    owners = []
+    ids: list[int] = []
     for submission in _latest(connection, counted(name), _MOST_SUBMISSIONS):
         owners.append(submission)
         # Twice as many as are wanted, since some will be controls, reruns or withdrawn.
@@ -86,19 +90,28 @@ def _settings_then(connection: Connection, submission: Submission) -> LabSetting
     return seen[submission.settings_id]
 
 
-def rescore(
-    connection: Connection, sent: StoredInput, deployed: Deployed, rows: list[int]
-) -> tuple[Results, list[int]]:
-    """Score an input with any version. Also gives where the wanted rows stand in the results."""
-    settings, choices = as_if_sent(connection, sent, deployed)
-    # QC looks at a whole batch, but without controls the other rows do not matter.
-    if sent.submission.controls or sent.record.lent or sent.record.rows:
-        panel = whole_panel(connection, sent)
-        places = [sent.record.rows[row] for row in rows] if sent.record.rows else rows
+class Batch(NamedTuple):
+    """What scoring some stored rows again needs. `places` says where they stand in the panel."""
+
+    sent: StoredInput
+    controls: list[Panel]
+    places: list[int]
+
+
+def batch_around(connection: Connection, submission: Submission, rows: list[int]) -> Batch:
+    """QC looks at a whole batch, but without controls the other rows do not matter."""
+    if not (submission.controls or submission.revises):
+        sent, places = stored.rows_input(connection, submission, rows), list(range(len(rows)))
     else:
-        panel, places = sent.panel.take(rows), list(range(len(rows)))
-    controls = borrowed(connection, sent.record.lent) if sent.record.lent else ()
-    return score(panel, deployed.model, settings, choices, controls), places
+        sent = stored.input_of(connection, submission)
+        places = [sent.record.rows[row] for row in rows] if sent.record.rows else rows
+        sent = replace(sent, panel=whole_panel(connection, sent))
+    return Batch(sent, borrowed(connection, sent.record.lent) if sent.record.lent else [], places)
+
+
+def rescore(connection: Connection, batch: Batch, deployed: Deployed) -> Results:
+    settings, choices = as_if_sent(connection, batch.sent, deployed)
+    return score(batch.sent.panel, deployed.model, settings, choices, batch.controls)
 
 
 def _latest(

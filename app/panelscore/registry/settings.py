@@ -123,7 +123,7 @@ def _check_threshold(manifest: Manifest, threshold: float) -> None:
 
 def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, list[Any]]:
     """Each changed entry, under a dotted name, as [before, after]."""
-    found = {}
+    found: dict[str, list[Any]] = {}
     for key in sorted({*old, *new}):
         before, after = old.get(key), new.get(key)
         if isinstance(before, dict) and isinstance(after, dict):
