@@ -29,7 +29,8 @@ bits <- 2^(0:(ncol(x) - 3))
 design <- function(subset) x[, c(TRUE, TRUE, bitwAnd(subset, bits) > 0)]
 fit <- function(z) coxph.fit(z, y, NULL, NULL, NULL, control, NULL, "efron", NULL, resid = FALSE)
 timed <- scan("timed.txt", quiet = TRUE)
-seconds <- system.time(for (subset in timed) fit(design(subset)))[["elapsed"]]
+taken <- system.time(for (subset in timed) fit(design(subset)))
+seconds <- c(taken[["elapsed"]], taken[["user.self"]] + taken[["sys.self"]])
 fitness <- sapply(scan("compared.txt", quiet = TRUE), function(subset) {
   z <- design(subset)
   score <- drop(z %*% fit(z)$coefficients)
@@ -58,8 +59,11 @@ def run_r(cohort, timed, compared):
             np.savetxt(Path(folder, f"{name}.txt"), table, fmt="%d")
         Path(folder, "loop.R").write_text(R_LOOP)
         printed = subprocess.check_output(["Rscript", "loop.R"], cwd=folder, text=True)
-    seconds, *fitness = map(float, printed.split())
-    return seconds, np.array(fitness)
+    return np.split(np.array(printed.split(), float), [2])
+
+
+def clocks():
+    return np.array([time.perf_counter(), time.process_time()])
 
 
 def main():
@@ -75,9 +79,9 @@ def main():
     seconds = {}
     for threads in sorted({1, cpu_count()}):
         with parallel_config(n_jobs=threads):
-            started = time.perf_counter()
+            started = clocks()
             found = search.exhaustive(list(range(markers)))
-            seconds[f"Panelscore, {threads} of {cpu_count()} cores"] = time.perf_counter() - started
+            seconds[f"Panelscore, {threads} of {cpu_count()} cores"] = clocks() - started
 
     best = np.array([sum(1 << marker for marker in each.markers) for each in found.best])
     timed = np.random.default_rng(1).choice(subsets, part, replace=False)
@@ -89,9 +93,11 @@ def main():
 
     print(f"{found.fits:,} subsets of {markers} markers, beside two covariates; ", end="")
     print(f"{PATIENTS} patients, {follow_up.events} events.\n")
-    print("| Search | Seconds | Microseconds a subset | Times R's speed |\n|---|---|---|---|")
+    print("| Search | Seconds | Times R's speed | CPU seconds | R's CPU time over this |")
+    print("|---|---|---|---|---|")
     for name, taken in {f"R `coxph.fit`, {part:,} subsets scaled": scaled, **seconds}.items():
-        print(f"| {name} | {taken:.1f} | {1e6 * taken / found.fits:.0f} | {scaled / taken:.1f} |")
+        gain = scaled / taken
+        print(f"| {name} | {taken[0]:.1f} | {gain[0]:.1f} | {taken[1]:.1f} | {gain[1]:.1f} |")
 
     # Equal concordances may be listed in either order, so the values are compared as well.
     ours = np.array([each.fitness for each in found.best])
