@@ -48,7 +48,7 @@ class Server:
         self.process.wait(60)
 
     def kill(self):
-        """As a power cut does: every process at once, with no time to tidy up."""
+        """Every process at once, with no time to tidy up."""
         if self.process.returncode is None:
             os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait()

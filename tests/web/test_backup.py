@@ -51,8 +51,9 @@ def test_neither_a_backup_nor_a_restore_overwrites_anything(database, backup):
 
 def test_a_damaged_backup_is_refused_and_leaves_the_database_empty(backup, new_environment):
     whole = backup.read_bytes()
+    altered = whole.replace(b"lims", b"limb")
     with open_from(new_environment("sqlite")) as target:
-        for damaged in (b"", b"sample_id,Alanine\n" * 99, whole[: len(whole) // 2], whole[:-100]):
+        for damaged in (b"", b"sample_id,Alanine\n" * 99, whole[:-100], altered):
             backup.write_bytes(damaged)
             with pytest.raises(BadInput, match="damaged"), target.write() as connection:
                 restore_backup(connection, all_tables(), backup)

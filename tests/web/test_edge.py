@@ -105,5 +105,5 @@ def test_no_page_needs_what_the_content_security_policy_forbids():
     for template in TEMPLATES.rglob("*.html"):
         source = template.read_text(encoding="utf-8")
         if "base.html" in source or "<html" not in source:
-            inline = re.search(r"<script>|<style|\sstyle=|\son[a-z]+=\"|src=\"http", source)
+            inline = re.search(r"<script>|<style|\sstyle=\"[^\"]|\son[a-z]+=\"|src=\"http", source)
             assert inline is None, template

@@ -1,18 +1,24 @@
-"""A backup is one SQLite file with every table, whichever database it came from."""
+"""A backup is one SQLite file with every table, whichever database it came from.
 
+Its SHA-256 follows it, since SQLite itself overlooks a changed byte or a slightly short file.
+"""
+
+import hashlib
+import os
 import shutil
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from alembic.runtime.migration import MigrationContext
 from sqlalchemy import Connection, LargeBinary, MetaData, Table, func, select
 
-from panelscore.errors import BadInput, Conflict, NotFound, Unavailable
+from panelscore.errors import BadInput, Conflict, NotFound
 from panelscore.store.database import Database
 from panelscore.store.engines import sqlite_url
 from panelscore.store.opening import migrate
 from panelscore.store.tables import generation
+
+_CHECKSUM_BYTES = 32
 
 
 def check_destination(path: Path) -> None:
@@ -32,6 +38,7 @@ def write_backup(database: Database, tables: MetaData, path: Path) -> int:
                 rows = sum(_copy(table, source, target) for table in _stored(tables))
             # Closing would also do this, but would not report a disk that has filled up.
             copy.erase_leftovers()
+        _seal(unfinished)
         check_destination(path)
         unfinished.rename(path)
     return rows
@@ -47,9 +54,9 @@ def restore_backup(target: Connection, tables: MetaData, path: Path) -> int:
     with tempfile.TemporaryDirectory() as folder:
         # An older backup is upgraded on the way, which must not change the file itself.
         scratch = shutil.copyfile(path, Path(folder, "backup"))
+        if not _unseal(scratch):
+            raise BadInput(f"{path} is damaged, or is not a Panelscore backup.")
         with closing(Database(sqlite_url(scratch))) as copy:
-            if not _is_whole(copy):
-                raise BadInput(f"{path} is damaged, or is not a Panelscore backup.")
             migrate(copy)
             with copy.read() as source:
                 return sum(_copy(table, source, target) for table in _stored(tables))
@@ -59,13 +66,21 @@ def _stored(tables: MetaData) -> list[Table]:
     return [table for table in tables.sorted_tables if table is not generation]
 
 
-def _is_whole(copy: Database) -> bool:
-    try:
-        with copy.read() as connection:
-            is_ours = MigrationContext.configure(connection).get_current_revision() is not None
-            return is_ours and connection.exec_driver_sql("PRAGMA quick_check").scalar() == "ok"
-    except Unavailable:
-        return False
+def _seal(path: Path) -> None:
+    with path.open("r+b") as file:
+        file.write(hashlib.file_digest(file, "sha256").digest())
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _unseal(path: Path) -> bool:
+    """Take the checksum off the end, and say whether it was right."""
+    with path.open("r+b") as file:
+        end = file.seek(max(0, path.stat().st_size - _CHECKSUM_BYTES))
+        checksum = file.read()
+        file.truncate(end)
+        file.seek(0)
+        return hashlib.file_digest(file, "sha256").digest() == checksum
 
 
 def _copy(table: Table, source: Connection, target: Connection) -> int:
