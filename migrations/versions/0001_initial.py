@@ -424,7 +424,7 @@ def upgrade():
     with op.batch_alter_table("submissions", schema=None) as batch_op:
         batch_op.create_index(
             "ix_submissions_controls",
-            ["model", "id"],
+            ["model", "practice", "id"],
             unique=False,
             sqlite_where=sa.text("controls > 0"),
             postgresql_where=sa.text("controls > 0"),
