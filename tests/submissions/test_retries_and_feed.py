@@ -123,5 +123,7 @@ def test_filters_and_cursors_list_each_match_once(lims, checker, database):
     assert (listed(state="final"), listed(state="withdrawn")) == (["b"], ["c"])
     assert listed(since=later["received_at"]) == ["d", "a"]
     assert listed(until=later["received_at"], subject_id="Q") == ["b"]
+    answer(lims.get("/api/v1/results?since=2027"), 422)
+    assert listed(until="0001-01-01T00:00:00Z") == []
     assert listed("submissions") == [later["id"], first["id"]]
     assert listed("submissions", model="toy", waiting=True) == [first["id"]]

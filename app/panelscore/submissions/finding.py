@@ -1,23 +1,32 @@
 """Lists of submissions and results, newest first. Each starts from the index that suits it."""
 
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
-from sqlalchemy import Column, ColumnElement, Connection, Select, func, or_, select
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from sqlalchemy import Column, ColumnElement, Connection, Select, Table, func, or_, select
 
 from panelscore.audit.actor import Actor
 from panelscore.submissions.changes import AWAITS_REVIEW
 from panelscore.submissions.entities import State, Submission
-from panelscore.submissions.stored import WITH_STATE, Found, found_by, in_state
-from panelscore.submissions.tables import IS_WAITING, OWN_RESULTS, changes, results, submissions
+from panelscore.submissions.stored import WITH_STATE, Found, found_by, found_by_id, in_state
+from panelscore.submissions.tables import IS_WAITING, changes, results, submissions
 
 LARGEST_ID = 2**53
 MOST_MATCHES = 100
 _IDENTIFIERS = ("sample_id", "subject_id", "order_id", "batch_id")
 _LAST_CHARACTER = chr(0x10FFFF)
 
-Moment = Annotated[datetime, AfterValidator(lambda at: at if at.tzinfo else at.replace(tzinfo=UTC))]
+
+def _moment(text: str) -> datetime:
+    """ISO 8601 only: pydantic would take 2027 for seconds since 1970."""
+    moment = datetime.fromisoformat(text)
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+Moment = Annotated[datetime, BeforeValidator(_moment)]
 
 
 class Listing(BaseModel):
@@ -62,36 +71,52 @@ def own_latest(connection: Connection, actor: Actor, count: int = 5) -> list[Sub
 
 
 def list_results(connection: Connection, actor: Actor, wanted: ResultListing) -> list[Found]:
-    named = [
-        results.c[key] == text for key in _IDENTIFIERS if (text := getattr(wanted, key)) is not None
-    ]
-    conditions = _conditions(connection, actor, wanted)
+    given = {key: getattr(wanted, key) for key in _IDENTIFIERS}
+    named = [results.c[key] == text for key, text in given.items() if text is not None]
+    conditions, before = _conditions(connection, actor, wanted), wanted.cursor or LARGEST_ID
+    if not named and wanted.state in (None, State.PRELIMINARY):
+        ids = islice(_ids_by_submission(connection, wanted, conditions, before), wanted.limit)
+        return sorted(found_by_id(connection, ids).values(), reverse=True)
+    query = WITH_STATE.where(_in_submission(conditions), *named)
+    number = results.c.id
     if wanted.state:
-        conditions.append(in_state(wanted.state))
-    before = wanted.cursor or LARGEST_ID
-    by_result = WITH_STATE.join(submissions, submissions.c.id == results.c.submission_id)
-    if named:
-        query = by_result.where(*named, results.c.id < before).order_by(results.c.id.desc())
-    elif wanted.state not in (None, State.PRELIMINARY):
-        query = by_result.join(changes, changes.c.result_id == results.c.id)
-        query = query.where(changes.c.state == wanted.state, changes.c.result_id < before)
-        query = query.order_by(changes.c.result_id.desc())
-    else:
-        query = _by_submission(before)
-        if wanted.state and not wanted.practice:
-            query = query.where(IS_WAITING, AWAITS_REVIEW)
-    return found_by(connection, query.where(*conditions).limit(wanted.limit))
-
-
-def _by_submission(before: int) -> Select[Any]:
-    earlier = results.alias()
-    last = select(earlier.c.submission_id).where(earlier.c.id < before)
-    last = last.order_by(earlier.c.id.desc()).limit(1)
-    return (
-        WITH_STATE.select_from(submissions.join(results, OWN_RESULTS))
-        .where(submissions.c.id <= last.scalar_subquery(), results.c.id + 0 < before)
-        .order_by(submissions.c.id.desc(), results.c.id.desc())
+        query = query.where(in_state(wanted.state))
+    if not named:
+        number = changes.c.result_id
+        query = query.join(changes, number == results.c.id).where(changes.c.state == wanted.state)
+    return found_by(
+        connection, query.where(number < before).order_by(number.desc()).limit(wanted.limit)
     )
+
+
+def _in_submission(conditions: Sequence[ColumnElement[bool]]) -> ColumnElement[bool]:
+    """Not a join, which a planner may start from the wrong side."""
+    own = select(submissions.c.id).where(submissions.c.id == results.c.submission_id, *conditions)
+    return own.scalar_subquery().is_not(None)
+
+
+def _ids_by_submission(
+    connection: Connection,
+    wanted: ResultListing,
+    conditions: Sequence[ColumnElement[bool]],
+    before: int,
+) -> Iterator[int]:
+    """A submission's results are a range of ids, so most need no looking up."""
+    previous = select(results.c.submission_id).where(results.c.id < before)
+    newest = connection.scalar(previous.order_by(results.c.id.desc()).limit(1)) or 0
+    only_waiting = wanted.state and not wanted.practice
+    query = submissions.select().where(submissions.c.id <= newest, *conditions)
+    query = query.where(IS_WAITING) if only_waiting else query
+    rows = connection.execute(query.order_by(submissions.c.id.desc()).limit(wanted.limit + 1))
+    for submission in map(Submission._make, rows.all()):
+        first, last = submission.first_result, min(submission.last_result, before - 1)
+        if only_waiting and submission.waiting < submission.samples:
+            waiting = select(results.c.id).where(results.c.id.between(first, last), AWAITS_REVIEW)
+            yield from connection.scalars(
+                waiting.order_by(results.c.id.desc()).limit(wanted.limit)
+            ).all()
+        else:
+            yield from range(last, first - 1, -1)
 
 
 def _conditions(connection: Connection, actor: Actor, wanted: Listing) -> list[ColumnElement[bool]]:
@@ -100,32 +125,32 @@ def _conditions(connection: Connection, actor: Actor, wanted: Listing) -> list[C
         conditions.append(submissions.c.owner == actor.ref)
     if wanted.model is not None:
         conditions.append(submissions.c.model == wanted.model)
-    return conditions + received(connection, wanted.since, wanted.until)
+    return conditions + received(connection, wanted.since, wanted.until, submissions)
 
 
 def received(
-    connection: Connection, since: datetime | None, until: datetime | None
+    connection: Connection, since: datetime | None, until: datetime | None, table: Table
 ) -> list[ColumnElement[bool]]:
-    """Submissions are numbered as they arrive, so a span of time is a range of ids."""
+    """Submissions and results are numbered as they arrive, so a span of time is a range of ids."""
+    number, at = (
+        submissions.c["id" if table is submissions else "first_result"],
+        submissions.c.received_at,
+    )
 
     def first_at(moment: datetime) -> int:
-        at = submissions.c.received_at
-        query = select(submissions.c.id).where(at >= moment).order_by(at, submissions.c.id)
+        query = select(number).where(at >= moment).order_by(at, submissions.c.id)
         return connection.scalar(query.limit(1)) or LARGEST_ID
 
-    conditions = [submissions.c.id >= first_at(since)] if since else []
-    return conditions + ([submissions.c.id < first_at(until)] if until else [])
+    conditions = [table.c.id >= first_at(since)] if since else []
+    return conditions + ([table.c.id < first_at(until)] if until else [])
 
 
 def search_results(
-    connection: Connection, text: str, among: ColumnElement[bool] | None
+    connection: Connection, text: str, among: Sequence[ColumnElement[bool]]
 ) -> list[Found]:
     """Results with an id that starts with `text`: exact matches first, then the newest."""
     spellings = dict.fromkeys((text, text.upper(), text.lower(), text.capitalize()))
-    query = WITH_STATE
-    if among is not None:
-        own = select(submissions.c.id).where(submissions.c.id == results.c.submission_id, among)
-        query = query.where(own.scalar_subquery().is_not(None))
+    query = WITH_STATE.where(*among)
     found = {
         each.result.id: each
         for key in _IDENTIFIERS

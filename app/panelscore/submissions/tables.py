@@ -184,7 +184,13 @@ def _index_where_given(column: Column[Any], **options: Any) -> None:
 
 
 _index_where("submissions_waiting", IS_WAITING, submissions.c.id)
-_index_where("submissions_controls", HAS_CONTROLS, submissions.c.model, submissions.c.id)
+_index_where(
+    "submissions_controls",
+    HAS_CONTROLS,
+    submissions.c.model,
+    submissions.c.practice,
+    submissions.c.id,
+)
 _index_where(
     "submissions_label", submissions.c.label.is_not(None), submissions.c.id, submissions.c.label
 )

@@ -1,12 +1,12 @@
 """The history, the review queue and a subject's samples."""
 
 from datetime import date, datetime, time, timedelta
-from typing import Annotated, Any
+from typing import Annotated
 from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, BeforeValidator, Field
-from sqlalchemy import Connection, Select
+from sqlalchemy import ColumnElement, Connection, Table
 
 from panelscore.accounts.access import Reviewer, Technician
 from panelscore.errors import NotFound
@@ -35,23 +35,26 @@ class History(BaseModel):
     last: Day = None
     page: PageNumber = 1
 
-    def query(self, connection: Connection, zone: ZoneInfo) -> Select[Any]:
+    def conditions(
+        self, connection: Connection, zone: ZoneInfo, table: Table
+    ) -> list[ColumnElement[bool]]:
         since = datetime.combine(self.first, time(), zone) if self.first else None
         until = datetime.combine(self.last + timedelta(1), time(), zone) if self.last else None
-        query = submissions.select().where(*finding.received(connection, since, until))
-        if self.model:
-            query = query.where(submissions.c.model == self.model)
-        return query
+        of_model = [table.c.model == self.model] if self.model else []
+        return of_model + finding.received(connection, since, until, table)
 
 
 @router.get("/history")
 def history_page(
     request: Request, _: Technician, connection: Reading, wanted: Annotated[History, Query()]
 ) -> Response:
-    query, text = wanted.query(connection, request.scope["lab"].zone), wanted.q.strip()
+    zone, text = request.scope["lab"].zone, wanted.q.strip()
+    query = submissions.select().where(*wanted.conditions(connection, zone, submissions))
     matches = []
     if text:
-        matches = finding.search_results(connection, text, query.whereclause)
+        matches = finding.search_results(
+            connection, text, wanted.conditions(connection, zone, results)
+        )
         query = query.where(finding.matching_label(text))
     return render(
         request,
