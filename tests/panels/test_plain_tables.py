@@ -27,6 +27,9 @@ SAME = {
     "trailing separators": CLEAN.replace("0\n", "0,\n"),
     "a margin": "," + CLEAN.replace("\n", "\n,"),
     "spaces after commas": CLEAN.replace(",", ", "),
+    "a Markdown table": "|id|Alanine|Glycine|\n|---|--:|--:|\n|S1|1.5|2000|\n|S2|3|40|\n",
+    "ids kept as text": CLEAN.replace("S1", '="S1"'),
+    "commas in titles": "A, b\nC, d\nid;Alanine;Glycine\nS1;1,5;2000\nS2;3,0;40\n",
     "spaces only": CLEAN.replace(",", "  "),
     "an empty corner": CLEAN.removeprefix("sample_id"),
     "pandas' index": ",sample_id,Alanine,Glycine\n0,S1,1.5,2000\n1,S2,3,40\n",
@@ -63,6 +66,9 @@ def test_windows_encodings_keep_names_and_units(encoding, name):
         "sample_id,Alanine,Glycine\nunit,µM,mg/dL\n" + ROWS,
         "sample_id,Alanine,Glycine\n,[µM],[mg/dL]\n" + ROWS,
         ",µM,mg/dL\n" + CLEAN,
+        CLEAN + "unit,µM,mg/dL\n",
+        "sample_id,Alanine,Unit,Glycine,Unit\nS1,1,µM,2,mg/dL\n",
+        "sample_id,Alanine,Glycine,Alanine_unit,Glycine_unit\nS1,1,2,µM,mg/dL\n",
         "sample_id,Alanine [µM],Glycine (mg/dL)\n" + ROWS,
         "Concentrations in µM\nsample_id,Alanine,Glycine mg/dL\n" + ROWS,
         "sample_id,S1,S2,unit\nAlanine,1.5,3,µM\nGlycine,2000,40,mg/dL\n",
@@ -70,10 +76,13 @@ def test_windows_encodings_keep_names_and_units(encoding, name):
     ],
 )
 def test_units_are_found_wherever_they_are_written(text):
-    assert [column[:2] for column in read(text).columns] == [
-        ("Alanine", "µM"),
-        ("Glycine", "mg/dL"),
-    ]
+    units = [column[:2] for column in read(text).columns if not column.is_descriptive]
+    assert units == [("Alanine", "µM"), ("Glycine", "mg/dL")]
+
+
+def test_a_flag_beside_a_value_marks_it():
+    panel = read("id,Alanine,Alanine flag\nS1,0.1,<LOD\nS2,2,\n")
+    assert cells_of(panel) == [["BELOW_DETECTION"], [2]]
 
 
 def test_brackets_that_hold_no_unit_stay_in_the_name():
@@ -146,7 +155,7 @@ def test_repeats_are_kept_and_never_merged():
 
 def test_a_sample_is_not_lost_for_its_name_or_for_being_empty():
     assert read("id,Alanine,Glycine\nMW,1,2\nS2,,\nMax,3,4\n").sample_ids == ["MW", "S2", "Max"]
-    assert read(CLEAN + "S3,,\n").sample_ids == ["S1", "S2", "S3"]
+    assert read(CLEAN + "Tube 3 (b),,\n").sample_ids == ["S1", "S2", "Tube 3 (b)"]
 
 
 def test_a_wide_table_with_test_and_response_columns_is_not_taken_for_long():
@@ -172,6 +181,8 @@ def test_a_report_of_one_sample_takes_its_id_from_the_title():
 def test_one_analyte_in_two_units_is_refused():
     with pytest.raises(BadInput, match="'a' is in mM in line 3, and in µM above"):
         read("id,analyte,value,unit\nS1,a,1,µM\nS2,a,1,mM\n")
+    with pytest.raises(BadInput, match="'Alanine' is given in 'mM', 'µM'"):
+        read("id,unit,Alanine\nS1,mM,1\nS2,µM,1000\n")
 
 
 DATA = exports.in_rows(["S1", "S2"], ["Alanine", "Glycine"], [[1.5, 2], [3, 4]])

@@ -16,10 +16,11 @@ from panelscore.panels.readers.sheet import JOINT, Sheet, record_of
 
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # the refusal says it
 
-_SEPARATORS = "\t;,|"
+_SEPARATORS = "\t;|,"
 _MOST_LINES_IN_A_ROW = 2000
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
-_BLANK = re.compile(r"[\s\x1a]*")  # the joint is white space; DOS ends a file with \x1a
+_BLANK = re.compile(r"[\s\x1a:=-]*")  # or a rule; the joint is white space, and DOS ends on \x1a
+_KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how exports stop Excel from dropping leading zeros
 
 
 def text_of(data: bytes) -> str:
@@ -56,14 +57,22 @@ def read_text(data: bytes) -> Sheet:
 def _separator(lines: list[str]) -> str:
     """The one that cuts the most lines into the same number of cells."""
     top = [re.sub('"[^"]*"', "q", line[:2_000_000]) for line in islice(filter(None, lines), 200)]
+    alike = {mark: _cut_alike([line.count(mark) for line in top]) for mark in _SEPARATORS}
+    best = max(alike, key=lambda mark: len(alike[mark]))
+    if best == ",":
+        # Decimal commas and titles can outnumber the true separator, but they miss the header.
+        for mark, rows in alike.items():
+            if len(rows) > max(1, len(alike[","]) / 2) and min(rows) not in alike[","]:
+                return mark
+    spaced = _cut_alike([len(line.split()) - 1 for line in top])
+    return " " if len(spaced) > 2 * len(alike[best]) + 1 else best
 
-    def agreement(separator: str) -> int:
-        counts = Counter(line.count(separator) for line in top if separator in line)
-        return max(counts.values(), default=0)
 
-    best = max(_SEPARATORS, key=agreement)
-    spaced = Counter(len(line.split()) for line in top if len(line.split(None, 1)) > 1)
-    return " " if max(spaced.values(), default=0) > 2 * agreement(best) + 1 else best
+def _cut_alike(counts: list[int]) -> list[int]:
+    """The lines that have the commonest number of separators."""
+    tally = Counter(count for count in counts if count > 0)
+    commonest = max(tally, key=tally.__getitem__, default=None)
+    return [line for line, count in enumerate(counts) if count == commonest]
 
 
 def _records(lines: list[str], separator: str) -> Iterator[tuple[int, str]]:
@@ -99,7 +108,7 @@ def _quoted(line: str, rest: list[str], separator: str, number: int) -> list[str
         swallowed = max(2, len(cells) - 1)
         if not taken or not any("\n" in c and c.count(separator) >= swallowed for c in cells):
             del rest[len(rest) - taken :]
-            return cells
+            return [_KEPT_AS_TEXT.sub(r"\1", cell) for cell in cells] if '="' in line else cells
     if is_tabbed:  # much software that separates by tabs gives quotes no meaning
         return line.split(separator)
     raise BadInput(

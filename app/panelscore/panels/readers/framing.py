@@ -1,5 +1,6 @@
 """Finding the table among titles, notes and repeated headers."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,6 +13,9 @@ from panelscore.panels.readers.table import chosen_id, left_out
 from panelscore.panels.readers.wide import is_units_row
 
 _HEADER_WORDS = words.IDS | words.WEAK_IDS | words.ANALYTES
+_PROSE = re.compile(
+    r"^\W|[:.]$|: |[^\W\d]+ [^\W\d]+ [^\W\d]|^(?i:printed|exported|generated|created) "
+)
 
 
 class Frame(NamedTuple):
@@ -148,9 +152,8 @@ def _is_bare_sample(body: Sheet, index: int, width: int, header_line: int) -> bo
     cells = body.row(index)
     first = next(filter(None, cells))
     follows = body.lines[index] == (body.lines[index - 1] if index else header_line) + 1
-    is_prose = first.count(" ") > 1 or not first[0].isalnum() or first.endswith((":", "."))
     is_cut = len(cells) < width and " " not in first and words.key(first) not in ("end", "eof")
-    return follows and not is_prose and (len(cells) >= width or is_cut)
+    return follows and not _PROSE.search(first[:200]) and (len(cells) >= width or is_cut)
 
 
 def _is_header(body: Sheet, index: int, header: list[str], names: set[str]) -> bool:

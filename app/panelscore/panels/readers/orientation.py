@@ -14,6 +14,7 @@ from panelscore.panels.readers.sheet import Request, Sheet, column_of
 _ANALYTE = re.compile(
     r"(?i)[a-z]{3}(?:ine?|ate|ose|(?<!contr)ol|one|ide|ase)\b|acid|\d:\d|hmdb\d|\d\.\d+ ?[/_@] ?\d"
     r"|^(?:analyte|metabolite|compound|feature|marker|lipid)"
+    r"|^(?:ca[ -]?\d[\d-]+|il-?\d+|cd\d+|cea|afp|he4|crp|psa|alt|ast|alp|ggt|ldh)$"
     r"|^(?:ala|arg|asn|asp|cys|gln|glu|gly|his|ile|leu|lys|met|phe|pro|ser|thr|trp|tyr|val)$"
 )
 _SAMPLE = re.compile(
@@ -45,14 +46,16 @@ def orientation(header: Sequence[str], body: Sheet, request: Request) -> Literal
     corner = words.key(header[at])
     if not down:
         return "rows"
+    # From the surest sign to the weakest; each is positive for rows and negative for columns.
     for evidence in (
         lambda: _count(across, request.analytes) - _count(down, request.analytes),
         lambda: _count(across, {"sampleid"}) - _count(down, {"sampleid"}),
         lambda: -(corner in words.ANALYTES or corner in words.MZ),
         lambda: _count(across, _ONLY_ABOUT_SAMPLES) - _count(down, _ONLY_ABOUT_SAMPLES),
-        lambda: _count(down, words.UNITS) - _count(across, _ONLY_ABOUT_ANALYTES),
+        lambda: _count(down, words.UNITS),
         lambda: -(words.key(down[0]) in words.LABELS and corner in words.IDS - {"sampleid"}),
-        lambda: round(1.7 * (_share_of_analytes(across) - _share_of_analytes(down))),
+        lambda: _lead(_share_of_analytes(across), _share_of_analytes(down)),
+        lambda: -(_count(across, _ONLY_ABOUT_ANALYTES) and _share(_SAMPLE, down) < 0.5),
     ):
         if for_rows := evidence():
             return "rows" if for_rows > 0 else "columns"
@@ -68,6 +71,11 @@ def orientation(header: Sequence[str], body: Sheet, request: Request) -> Literal
     )
     question = Question("layout", "Where are the samples?", options=("rows", "columns"))
     raise NeedsDecision(message, [question], code="which_layout")
+
+
+def _lead(one: float, other: float) -> int:
+    """1 or -1 where one share is clearly the larger."""
+    return (one - other > 0.3) - (other - one > 0.3)
 
 
 def _count(names: Sequence[str], keys: Collection[str]) -> int:

@@ -3,6 +3,7 @@
 from panelscore.errors import BadInput
 from panelscore.panels.panel import Column
 from panelscore.panels.readers import words
+from panelscore.panels.readers.companions import apply_companions
 from panelscore.panels.readers.framing import Frame, frame
 from panelscore.panels.readers.numbers import is_number, is_value
 from panelscore.panels.readers.orientation import labels_column, orientation
@@ -21,6 +22,7 @@ def read(sheet: Sheet, request: Request) -> Table:
         table = read_long(found, analyte_index, request, unit)
     elif orientation(found.header, found.body, request) == "rows":
         table = in_rows(found.header, found.body, request, unit)
+        apply_companions(table)
     else:
         table = _transposed(found, request, unit)
     table.notes += found.notes + ([f"Took the unit, {unit}, from the title."] if unit else [])
