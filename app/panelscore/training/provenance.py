@@ -28,5 +28,9 @@ def provenance_of(options: Options, names: Sequence[str], *arrays: NDArray[Any])
         options=options.model_dump(mode="json", exclude_defaults=True, exclude=elsewhere),
         data_sha256=digest.hexdigest(),
         seed=options.seed,
-        libraries={"panelscore": __version__} | {name: version(name) for name in _LIBRARIES},
+        libraries=library_versions(),
     )
+
+
+def library_versions() -> dict[str, str]:
+    return {"panelscore": __version__} | {name: version(name) for name in _LIBRARIES}

@@ -48,6 +48,7 @@ class Validation(Record):
     reliability: Reliability | None  # with probabilities at this cohort's share of cases
     groups: dict[str, dict[str, Performance]]  # by "outcome", "batch" and "site", then by label
     samples: list[ValidatedSample]
+    subjects: list[int]  # of the scored samples, in order
     notes: list[str]
     warnings: list[str]
 
@@ -107,6 +108,7 @@ def validate_screening(
             for use, labels in {"outcome": outcomes, **batch_labels(source, options)}.items()
         },
         samples=samples,
+        subjects=subjects.tolist(),
         notes=[*results.match.panel.notes, *notes],
         warnings=_warnings(performance, unscored, _trained_on(results, rows)),
     )
