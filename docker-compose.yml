@@ -23,7 +23,7 @@ x-panelscore: &panelscore
 services:
   app:
     <<: *panelscore
-    command: [serve, --host, 0.0.0.0, --workers, "2"]
+    command: [serve, --host, 0.0.0.0, --workers, "2", --no-worker]
     ports: ["127.0.0.1:8000:8000"]
     healthcheck:
       test:

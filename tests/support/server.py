@@ -14,8 +14,9 @@ from tests.support.databases import free_port
 
 
 class Server:
-    def __init__(self, environment, log_path, workers=1):
+    def __init__(self, environment, log_path, workers=1, worker=False):
         self._environment, self._log_path, self._workers = environment, log_path, workers
+        self._worker = "--worker" if worker else "--no-worker"
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.process = None
@@ -25,7 +26,7 @@ class Server:
         return self._log_path.read_text()
 
     def start(self):
-        options = ["--port", str(self.port), "--workers", str(self._workers)]
+        options = ["--port", str(self.port), "--workers", str(self._workers), self._worker]
         with self._log_path.open("a") as log:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "panelscore", "serve", *options],
@@ -60,13 +61,16 @@ class Server:
 
 @pytest.fixture
 def start_server(environment, tmp_path_factory):
-    """Call, with `workers` and further variables if wanted, for a server on the test's database."""
+    """Call, with `workers` and further variables if wanted, for a server on the test's database.
+
+    Background jobs run only with `worker=True`.
+    """
     servers = []
 
-    def start(workers=1, **variables):
+    def start(workers=1, worker=False, **variables):
         folder = tmp_path_factory.mktemp("server")
         variables = environment | {"TMPDIR": str(folder)} | variables
-        servers.append(Server(variables, folder / "log", workers))
+        servers.append(Server(variables, folder / "log", workers, worker))
         return servers[-1].start()
 
     yield start

@@ -21,11 +21,13 @@ def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 8000,
     workers: Annotated[int, typer.Option(min=1, help="How many processes serve.")] = 1,
+    worker: Annotated[bool, typer.Option(help="Also run studies and deliveries.")] = True,
 ) -> None:
     """Serve the pages and the REST API."""
     import uvicorn
 
     from panelscore.serving import logs
+    from panelscore.web.worker import alongside
 
     _check_port(host, port)
     with ExitStack() as stack:
@@ -33,6 +35,8 @@ def serve(
             metrics_folder = tempfile.TemporaryDirectory(prefix="panelscore-metrics-")
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(metrics_folder)
         _prepare_and_greet(host, port)
+        if worker:
+            stack.enter_context(alongside())
         uvicorn.run(
             "panelscore.web.app:create_app",
             factory=True,

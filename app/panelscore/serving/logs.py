@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 
 import orjson
 
+FAULT = "Panelscore ran into a fault of its own. The log shows where."
+
 
 def log(event: str, level: str = "info", **fields: object) -> None:
     line = {"time": datetime.now(UTC), "level": level, "event": event, **fields}

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from panelscore import errors
+from panelscore.serving.logs import FAULT
 from panelscore.serving.pages import render
 from panelscore.serving.responses import json_response
 
@@ -96,7 +97,7 @@ def _describe(error: Exception) -> Problem:
         code = {404: errors.NotFound.code, 413: errors.TooLarge.code}.get(error.status_code)
         detail = "There is nothing at this address." if error.status_code == 404 else error.detail
         return _problem(error.status_code, code or errors.Refusal.code, detail)
-    return _problem(500, "fault", "Panelscore ran into a fault of its own. The log shows where.")
+    return _problem(500, "fault", FAULT)
 
 
 def _field_fault(fault: Mapping[str, Any]) -> str:

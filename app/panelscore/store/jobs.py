@@ -89,6 +89,16 @@ def fail(connection: Connection, job: Job, message: str, retry_at: datetime | No
     return _change(connection, _held(job), state=State.QUEUED, due_at=retry_at, message=message)
 
 
+def release(connection: Connection, job: Job, *, is_counted: bool) -> bool:
+    """Queue it again at once. An attempt that ends because its worker is stopped need not count."""
+    attempts = job.attempts if is_counted else job.attempts - 1
+    return _change(connection, _held(job), state=State.QUEUED, due_at=now(), attempts=attempts)
+
+
+def is_held(connection: Connection, job: Job) -> bool:
+    return connection.scalar(select(jobs.c.id).where(_held(job))) is not None
+
+
 def cancel(connection: Connection, job_id: int) -> bool:
     return _end(connection, (jobs.c.id == job_id) & jobs.c.due_at.is_not(None), State.CANCELLED)
 

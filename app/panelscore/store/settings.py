@@ -21,6 +21,8 @@ class Settings(BaseSettings):
     max_request_mb: PositiveInt = 256
     requests_per_second: PositiveInt = 10_000
     lock_wait_seconds: PositiveFloat = 15
+    study_workers: PositiveInt | None = None
+    dask_scheduler: str | None = None
 
     @property
     def sqlite_path(self) -> Path:

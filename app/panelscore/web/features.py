@@ -6,9 +6,13 @@ Each has `tables.py`, and a `routes.py` that may define:
 - `on_start`, functions of a connection that run in one transaction when a process starts;
 - `audit_checks`, functions of a connection that yield the faults that they find in their rows;
 - `error_formats`, pairs of a path prefix and a function from a Problem to its Response.
+
+A `background.py` may define `loops`: functions of a database and a stop event, each of which gets a
+thread in the worker. They stand apart from the routes so that an idle worker imports little.
 """
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from sqlalchemy import MetaData
@@ -18,8 +22,9 @@ from panelscore.store.schema import metadata
 FEATURES = ("submissions", "registry", "monitoring", "lims", "studies", "accounts", "audit")
 
 
-def gathered(name: str) -> list[Any]:
-    modules = [import_module(f"panelscore.{feature}.routes") for feature in FEATURES]
+def gathered(name: str, source: str = "routes") -> list[Any]:
+    paths = [f"panelscore.{feature}.{source}" for feature in FEATURES]
+    modules = [import_module(path) for path in paths if find_spec(path)]
     return [item for module in modules for item in getattr(module, name, ())]
 
 
