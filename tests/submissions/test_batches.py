@@ -1,8 +1,19 @@
 import pytest
 
-from tests.submissions.lab import HIGH, LOW, SUBMIT, answer, faults, pools, recomputes, send, states
+from tests.submissions.lab import (
+    HIGH,
+    LOW,
+    SUBMIT,
+    answer,
+    deploy,
+    faults,
+    pools,
+    recomputes,
+    send,
+    states,
+)
 from tests.support.databases import on_both_databases
-from tests.support.models import NAMES
+from tests.support.models import NAMES, make_model
 
 pytestmark = pytest.mark.usefixtures("toy")
 FAILING = pools(100, 101, 5, 99)
@@ -77,3 +88,12 @@ def test_withdrawn_controls_are_lent_no_more(lims, checker):
     send(lims, FAILING, batch_id="B1")
     checker.post("/api/v1/submissions/1/withdraw", json={"reason": "Wrong file"}).raise_for_status()
     assert outcome(send(lims, {"a": HIGH}, batch_id="B1")) == ("scored", "QC not run")
+
+
+def test_a_pool_normalised_sample_is_explained_by_the_values_that_were_scored(lims, database):
+    deploy(database, make_model(version="2", pool_normalised=True))
+    halves = {f"QC_{number}": [0.5] * len(NAMES) for number in range(3)}
+    (result, *_) = send(lims, {"a": [value / 2 for value in HIGH], **halves})["results"]
+    explained = answer(lims.get(f"/api/v1/results/{result['id']}/explanation"))
+    assert explained["contributions"][0]["value"] == pytest.approx(HIGH[0])
+    assert explained["votes"][0]["term"] == pytest.approx(result["score"])

@@ -140,3 +140,23 @@ def test_history_finds_samples_subjects_and_files_and_text_stays_text(technician
         admin.post("/subjects/purge", data=form | {"again": "P/1"})
     )
     assert listed(found(q="ab-")) == ["AB-2"]
+
+
+def test_an_unusual_level_is_scored_only_once_someone_vouches_for_it(
+    technician, reviewer, database
+):
+    content = table({f"s{n}": [*HIGH[:5], 400 + n] for n in range(8)})
+    preview = upload_in_page(technician, content)
+    assert "I have checked the unit and values of Proline" in words(preview)
+    assert technician.post(preview.url.path).status_code == 422
+    scored = technician.post(preview.url.path, data={"confirmed": "Proline"})
+    assert "Levels confirmed Proline" in words(scored)
+    assert "The same" in words(technician.get("/submissions/1/recomputation"))
+
+    reference = make_model().manifest.reference
+    scaled = reference.model_copy(update={"quantiles": reference.quantiles * [1, 1, 1, 1, 4, 1]})
+    deploy(database, make_model(version="2", reference=scaled))
+    form = {"reason": "New version"}
+    assert "values of Lysine" in words(reviewer.post("/submissions/1/rescore", data=form), 422)
+    rescored = reviewer.post("/submissions/1/rescore", data=form | {"confirmed": "Lysine"})
+    assert "Scored again: 8 results" in words(rescored)
