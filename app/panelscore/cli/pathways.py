@@ -10,11 +10,9 @@ from panelscore.cli.output import print_json, warn
 from panelscore.errors import BadInput, listed
 
 if TYPE_CHECKING:
-    from panelscore.statistics.pathways import PathwayAnalysis
+    from panelscore.statistics.pathways import Pathway
 
 commands = typer.Typer()
-
-_SHOWN = 20
 
 
 @commands.command()
@@ -31,12 +29,14 @@ def pathways(
     as_json: options.Json = False,
 ) -> None:
     """Find the metabolic pathways in which some compounds are over-represented."""
-    from panelscore.statistics.pathways import analyse, read_gmt
+    from panelscore.cli.tables import show_table
+    from panelscore.reports.sections.pathways import enrichment
+    from panelscore.statistics.pathways import analyse
 
     analysis = analyse(
         _names_in(file),
         _names_in(background) if background else None,
-        read_gmt(_text_in(gmt), gmt.name) if gmt else None,
+        library_in(gmt) if gmt else None,
     )
     unmatched = listed(analysis.unmatched, 200)
     if not analysis.matched:
@@ -44,11 +44,17 @@ def pathways(
     if as_json:
         print_json(analysis.model_dump(mode="json"))
     else:
-        _show(analysis)
+        show_table(enrichment(analysis))
     if analysis.unmatched:
         warn(f"Not found in any pathway: {unmatched}.")
     if not background:
         warn("Tested against all known compounds. For a targeted panel, give --background.")
+
+
+def library_in(gmt: Path) -> "list[Pathway]":
+    from panelscore.statistics.pathways import read_gmt
+
+    return read_gmt(_text_in(gmt), gmt.name)
 
 
 def _text_in(path: Path) -> str:
@@ -66,27 +72,3 @@ def _names_in(path: Path) -> list[str]:
     if not names:
         raise BadInput(f"{path.name} is empty. Give one compound a line.")
     return names
-
-
-def _show(analysis: "PathwayAnalysis") -> None:
-    from panelscore.cli.tables import number, say, table
-
-    best = analysis.pathways[:_SHOWN]
-    table(
-        f"{len(analysis.matched)} compounds against a background of {analysis.background}",
-        ("Pathway", "Hits", "Size", "Expected", "p", "FDR", "Impact"),
-        (
-            (
-                each.name,
-                len(each.hits),
-                each.size,
-                number(each.expected, 2),
-                f"{each.p_value:.2g}",
-                f"{each.fdr:.2g}",
-                number(each.impact, 2),
-            )
-            for each in best
-        ),
-    )
-    if more := len(analysis.pathways) - len(best):
-        say(f"--json gives {more} more, and each pathway's hits.")

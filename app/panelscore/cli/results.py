@@ -76,7 +76,8 @@ def list_results(
     as_json: options.Json = False,
 ) -> None:
     """List stored results, newest first."""
-    from panelscore.cli.tables import number, table
+    from panelscore.cli.tables import table
+    from panelscore.reports.cells import number
     from panelscore.submissions import finding
     from panelscore.submissions.public import placed_results
 
@@ -123,6 +124,22 @@ def export(
 
     which: Table = "results.xlsx" if out.suffix.lower() == ".xlsx" else "results.csv"
     out.write_bytes(export_table(*_open(), submission, "reruns.csv" if reruns else which).content)
+
+
+@results.command()
+def pdf(
+    submission: Submission,
+    out: Annotated[Path, typer.Option(metavar="FILE.pdf")],
+    result: Annotated[int | None, typer.Option(min=1, help="One page for this result.")] = None,
+    batch: Annotated[str | None, typer.Option(metavar="ID", help="Only this batch.")] = None,
+) -> None:
+    """Write a PDF of a submission, or of one of its results. This is recorded as an export."""
+    from panelscore.submissions.printing import export_batch, export_sample
+
+    if result:
+        out.write_bytes(export_sample(*_open(), result, submission).content)
+    else:
+        out.write_bytes(export_batch(*_open(), submission, batch).content)
 
 
 @results.command()

@@ -8,35 +8,36 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from panelscore.reports import document
+
 
 def printable(text: object) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in str(text))
-
-
-def number(value: float | None, digits: int = 3) -> str:
-    return "–" if value is None else f"{value:.{digits}f}"
-
-
-def p_value(p: float | None) -> str:
-    return "<0.001" if p is not None and p < 0.001 else number(p)
-
-
-def with_interval(value: float | None, interval: Sequence[float] | None, digits: int = 3) -> str:
-    if value is None or interval is None:
-        return number(value, digits)
-    return f"{value:.{digits}f} ({interval[0]:.{digits}f}–{interval[1]:.{digits}f})"
 
 
 def say(text: str) -> None:
     print(printable(text))
 
 
-def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """The first column is text and the others are figures. With no rows, nothing is printed."""
+def show_table(one: document.Table) -> None:
+    table(one.title, one.header, one.shown, one.text_columns)
+    if one.footnote:
+        say(one.footnote)
+
+
+def table(
+    title: str,
+    header: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    text_columns: Sequence[int] = (0,),
+) -> None:
+    """The other columns hold figures. With no rows, nothing is printed."""
     drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for place, name in enumerate(header):
         drawn.add_column(
-            Text(printable(name)), justify="right" if place else "left", overflow="fold"
+            Text(printable(name)),
+            justify="left" if place in text_columns else "right",
+            overflow="fold",
         )
     for row in rows:
         drawn.add_row(*(Text(printable(cell)) for cell in row))

@@ -1,16 +1,15 @@
 """`panelscore train` and `panelscore validate`."""
 
 import re
-import sys
-from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from panelscore.cli import options as shared
 from panelscore.cli import training_options as study
-from panelscore.cli.output import print_json, warn
+from panelscore.cli.output import warn
+from panelscore.cli.reporting import Gmt, Report, Reporter, Tables
 from panelscore.errors import BadInput
 from panelscore.training.recipes import PROGNOSTIC, RECIPES
 
@@ -75,6 +74,9 @@ def train(
     permutations: study.Permutations = None,
     workers: study.Workers = None,
     save_recipe: SaveRecipe = None,
+    report: Report = None,
+    tables: Tables = None,
+    gmt: Gmt = None,
     id_column: shared.Id = None,
     mapping: shared.Map = None,
     units: shared.Units = None,
@@ -93,6 +95,7 @@ def train(
     from panelscore.training.train import train as run
 
     check_destination(out)
+    reporter = Reporter(as_json, report, tables, gmt)
     if not options.name:
         stem = re.sub(r"[^A-Za-z0-9._-]+", "-", out.name.removesuffix(".zip")).strip("._-")
         options = options.updated({"name": stem[:64] or options.recipe})
@@ -104,7 +107,7 @@ def train(
     model.save(out)
     if save_recipe:
         save_recipe.write_text(to_toml(options), encoding="utf-8")
-    _report(findings, as_json, "show_study", options.recipe == PROGNOSTIC)
+    reporter.report(findings, options, model)
     warn(f"Saved {model.manifest.name} {model.manifest.version} ({model.sha256[:12]}) to {out}")
 
 
@@ -131,6 +134,8 @@ def validate(
     site: study.Site = None,
     where: study.Where = None,
     missing: study.Missing = None,
+    report: Report = None,
+    tables: Tables = None,
     id_column: shared.Id = None,
     mapping: shared.Map = None,
     units: shared.Units = None,
@@ -148,22 +153,9 @@ def validate(
     from panelscore.training.validate import validate as run
     from panelscore.validation import checked
 
+    reporter = Reporter(as_json, report, tables)
     frozen, settings = resolve(model)
     if cut_off is not None:
         settings = checked(type(settings), dict(settings) | {"threshold": cut_off})
     findings = run(shared.read_paths(files, options.input, frozen), frozen, options, settings)
-    _report(findings, as_json, "show_validation", frozen.manifest.decision.kind == "groups")
-
-
-def _report(findings: Any, as_json: bool, show: str, is_prognostic: bool) -> None:
-    from panelscore.cli.tables import printable
-
-    if as_json:
-        print_json(findings.model_dump(mode="json"))
-    else:
-        tables = "survival_tables" if is_prognostic else "screening_tables"
-        getattr(import_module(f"panelscore.cli.{tables}"), show)(findings)
-        sys.stdout.flush()
-    for kind, messages in (("Note", findings.notes), ("Warning", findings.warnings)):
-        for message in messages:
-            warn(f"{kind}: {printable(message)}")
+    reporter.report(findings, options, frozen)

@@ -1,0 +1,100 @@
+"""A report as sections of paragraphs, tables and figures, whatever it is then shown as."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+Cell = str | int
+Tone = Literal["good", "warn", "bad"]
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    kind: ClassVar = "paragraph"
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """`name` is that of its CSV file, which has every row. A reader sees the first `most`."""
+
+    kind: ClassVar = "table"
+    name: str
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    note: str = ""
+    most: int = 60
+    text_columns: Sequence[int] = (0,)  # the others hold numbers
+
+    @property
+    def shown(self) -> Sequence[Sequence[Cell]]:
+        return self.rows[: self.most]
+
+    @property
+    def footnote(self) -> str:
+        part = f"The first {self.most} of {len(self.rows):,} rows. "
+        return f"{part if len(self.rows) > self.most else ''}{self.note}".strip()
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Nothing is drawn until a renderer asks, so the terminal never loads matplotlib."""
+
+    kind: ClassVar = "figure"
+    title: str
+    caption: str
+    draw: Callable[["Canvas"], None]
+    is_wide: bool = False
+    inches_high: float = 3.1
+
+
+Block = Paragraph | Table | Figure
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class KeyFigure:
+    label: str
+    value: str
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    headline: str
+    tone: Tone
+    figures: Sequence[KeyFigure]
+    explanation: str
+    warnings: Sequence[str]
+    notes: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    subtitle: str
+    verdict: Verdict
+    sections: Sequence[Section]
+
+    @property
+    def tables(self) -> list[Table]:
+        blocks = (block for section in self.sections for block in section.blocks)
+        return [block for block in blocks if isinstance(block, Table)]
+
+
+def sections(*titled: tuple[str, Iterable[Block]]) -> list[Section]:
+    """Without tables that have no rows, and sections that are then empty."""
+    found = [
+        Section(title, [block for block in blocks if not isinstance(block, Table) or block.rows])
+        for title, blocks in titled
+    ]
+    return [section for section in found if section.blocks]

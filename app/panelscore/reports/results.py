@@ -1,0 +1,188 @@
+"""A result in words, for print. A row is a result in its public form."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from panelscore.panels.qc.report import BatchReport
+from panelscore.reports.cells import chance, number, with_interval
+from panelscore.scoring.decisions import RiskGroups
+from panelscore.scoring.manifest import Manifest
+from panelscore.scoring.performance import ScreeningPerformance
+from panelscore.scoring.results import RESEARCH_USE_ONLY
+
+Row = Mapping[str, Any]
+
+LONGEST_ID = 200
+LONGEST_TEXT = 600
+MOST_FLAGS = 12
+MOST_FINDINGS = 4
+_ODD_SPACE = re.compile(r"^ | $|(?<= ) ")
+_CONFIDENCE = "that this call is right, were case and control equally likely beforehand"
+
+
+def identifier(given: str) -> dict[str, str]:
+    """An id to print, with a check code wherever another id could look the same.
+
+    Fonts cannot tell Latin A from Cyrillic А, or é from e and an accent.
+    """
+    text = _ODD_SPACE.sub("[U+0020]", given)
+    if len(text) > LONGEST_ID:
+        text = f"{text[: LONGEST_ID // 2]}…{text[-LONGEST_ID // 2 :]}"
+    is_plain = text == given and text.isascii() and text.isprintable()
+    digest = hashlib.sha256(given.encode(errors="surrogatepass")).hexdigest()
+    return {"text": text, "check": "" if is_plain else digest[:8]}
+
+
+def clipped(prose: str) -> str:
+    line = " ".join(prose.split())
+    return line if len(line) <= LONGEST_TEXT else f"{line[:LONGEST_TEXT]}…"
+
+
+def spans(numbers: Sequence[int]) -> str:
+    """As in "Results 1–4, 7"."""
+    groups = groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
+    runs = [[each for _, each in run] for _, run in groups]
+    listed = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    return f"{'Results' if len(numbers) > 1 else 'Result'} {listed}"
+
+
+def outcome(row: Row) -> str:
+    if row["status"] == "control":
+        return f"Control ({row['role']})" if row.get("role") else "Control"
+    return (row["call"] or row["status"]).replace("_", " ").capitalize()
+
+
+def meaning(row: Row, manifest: Manifest) -> str:
+    if row["status"] == "no_result":
+        return "This sample could not be scored, for the reasons under Flags. It is not a negative."
+    if row["status"] == "control":
+        return "A control checks its batch, and is not scored."
+    return manifest.card.calls.get(row["call"], "")
+
+
+def figures(row: Row, manifest: Manifest) -> Iterator[tuple[str, str, str]]:
+    """A label, a figure and what it means."""
+    if row["score"] is None:
+        return
+    against = "; ".join(f"{label.lower()}: {text}" for label, text in cut_offs(row, manifest))
+    yield manifest.card.score_name, number(row["score"]), against
+    if row["confidence"] is not None:
+        yield "Confidence", chance(row["confidence"]), _CONFIDENCE
+        where = f"of being a case, at a prevalence of {100 * row['prevalence']:.3g}%"
+        yield "Probability", chance(row["probability"]), where
+    if row["call"] == "group_1":
+        yield "Hazard ratio", "Reference", "the other groups are set against this one"
+    for each in row.get("hazard_ratios", ()):
+        ratio = with_interval(each["value"], each["interval"], 2)
+        yield "Hazard ratio (95% CI)", ratio, f"against group 1. {clipped(each['label'])}"
+    for each in row.get("survival", ()):
+        limits = " ({:.0%}–{:.0%})".format(*each["interval"]) if each["interval"] else ""
+        label = f"Survival at {each['time']:g} {each['time_unit']}"
+        yield label, f"{each['survival']:.0%}{limits}", "in this group of the training cohort"
+
+
+def cut_offs(row: Row, manifest: Manifest) -> Iterator[tuple[str, str]]:
+    if not isinstance(manifest.decision, RiskGroups):
+        yield "Threshold", f"{number(row['threshold'])}, at or above which a score is positive"
+    elif row["cut_points"]:
+        yield "Cut points", ", ".join(map(number, row["cut_points"]))
+    else:
+        yield "Groups", "by the nearest cluster of markers, not by the score"
+
+
+def certainty_heading(row: Row) -> str:
+    return "Hazard ratio (95% CI)" if "hazard_ratio" in row else "Confidence"
+
+
+def hazard_ratio(row: Row) -> str:
+    if row["call"] == "group_1":
+        return "Reference"
+    ratio = row.get("hazard_ratio")
+    return with_interval(ratio, row["hazard_ratio_interval"], 2) if ratio else ""
+
+
+def key_to_calls(rows: Sequence[Row], manifest: Manifest) -> Iterator[tuple[str, str]]:
+    for name, row in sorted({outcome(row): row for row in rows if row["call"]}.items()):
+        if text := meaning(row, manifest):
+            yield name, clipped(text)
+    if any(row["status"] == "no_result" for row in rows):
+        yield "No result", "The sample could not be scored. It is not a negative."
+    if any(row["confidence"] is not None for row in rows):
+        yield "Confidence", f"The probability {_CONFIDENCE.replace('this', 'the')}."
+    for basis in {each["label"] for row in rows for each in row.get("hazard_ratios", ())[:1]}:
+        yield "Hazard ratio", f"Against group 1. {clipped(basis)}"
+
+
+def scale(row: Row, manifest: Manifest) -> dict[str, Any] | None:
+    """The score among the cuts, as places from 0 to 1 along a bar."""
+    score, performance = row["score"], manifest.performance
+    cuts = row["cut_points"] if "cut_points" in row else [row["threshold"]]
+    if score is None or not cuts:
+        return None
+    margin = (cuts[-1] - cuts[0]) / max(len(cuts) - 1, 1) or abs(score - cuts[0]) or 1.0
+    if isinstance(performance, ScreeningPerformance) and performance.histogram:
+        margin = (performance.histogram.edges[-1] - performance.histogram.edges[0]) / 2 or margin
+    # A score far out stops at the end of the bar, so that the groups keep their room.
+    low, high = cuts[0] - 1.2 * margin, cuts[-1] + 1.2 * margin
+
+    def marked(value: float) -> dict[str, Any]:
+        return {"at": min(max((value - low) / (high - low), 0), 1), "label": number(value)}
+
+    zones = [call.replace("_", " ").capitalize() for call in manifest.decision.calls]
+    return {"score": marked(score), "cuts": list(map(marked, cuts)), "zones": zones}
+
+
+def flags_in_brief(row: Row, most: int = MOST_FLAGS) -> list[str]:
+    """The first flag of each kind comes before the second of any, and the rest are counted."""
+    flags, seen, turns = row["flags"], Counter[str](), []
+    for flag in flags:
+        turns.append(seen[flag["code"]])
+        seen[flag["code"]] += 1
+    places = sorted(range(len(flags)), key=turns.__getitem__)
+    shown = max(most, len(seen))
+    lines = [clipped(flags[place]["message"]) for place in sorted(places[:shown])]
+    if rest := Counter(flags[place]["code"].replace("_", " ") for place in places[shown:]):
+        kinds = ", ".join(f"{count} {code}" for code, count in rest.items())
+        lines.append(f"And {rest.total()} more ({kinds}). The result's page lists them all.")
+    return lines
+
+
+def qc(batch: BatchReport) -> Iterator[str]:
+    """Findings that fail the batch come first."""
+    if counts := ", ".join(f"{n} {role}{'s' * (n > 1)}" for role, n in batch.counts.items() if n):
+        spread = batch.median_pool_cv
+        yield f"{counts}." + ("" if spread is None else f" Median pool CV {spread:.1%}.")
+    findings = sorted(batch.findings, key=lambda finding: not finding.fails)
+    yield from (clipped(finding.message) for finding in findings[:MOST_FINDINGS])
+    if len(findings) > MOST_FINDINGS:
+        yield f"And {len(findings) - MOST_FINDINGS} more findings, on the submission's page."
+    if batch.excluded:
+        yield f"Injections excluded by a reviewer: {len(batch.excluded)}."
+    if batch.accepted:
+        yield f"Accepted by a reviewer: {clipped(batch.accepted)}"
+
+
+def notices(manifest: Manifest) -> list[str]:
+    notice = f"{RESEARCH_USE_ONLY}. This model is not validated for decisions about patients."
+    return [notice] if manifest.card.research_use_only else []
+
+
+def about(manifest: Manifest) -> dict[str, list[str]]:
+    """What the score does and does not mean. Some of it holds for any model."""
+    card = manifest.card
+    if isinstance(manifest.decision, RiskGroups):
+        does = "The score places a patient in a risk group, by markers that went with survival."
+        does_not = "It does not foretell one patient's course, or say which treatment will work."
+    else:
+        does = "The score says whether a sample is more like the model's cases or its controls."
+        does_not = (
+            "It is not a diagnosis: a positive needs confirming, and a negative rules nothing out."
+        )
+    return {
+        "does": [does, *([clipped(card.intended_use)] if card.intended_use else [])],
+        "does_not": [does_not, *map(clipped, card.limitations[:MOST_FLAGS])],
+    }

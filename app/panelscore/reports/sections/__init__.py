@@ -1,0 +1,1 @@
+"""What a study report says, a module a subject."""

@@ -1,0 +1,209 @@
+"""The methods paragraph, written from the options that ran and the model that came of them."""
+
+from collections.abc import Iterator
+
+from panelscore.errors import listed
+from panelscore.reports.document import Paragraph
+from panelscore.reports.sections.performance import counts
+from panelscore.reports.sections.selection import METRICS
+from panelscore.reports.sections.signature import FITNESS
+from panelscore.scoring.bundle import Model
+from panelscore.training.compare import Comparison
+from panelscore.training.options import Options
+from panelscore.training.prognostic import study as prognostic
+from panelscore.training.provenance import library_versions
+from panelscore.training.recipes import recipe_named
+from panelscore.training.study import Study
+from panelscore.training.validate import Validation
+
+_NORMALISED = {
+    "internal_standard": "to the internal standard",
+    "creatinine": "to creatinine",
+    "total_area": "to their total",
+    "vector_length": "to unit vector length",
+    "quotient": "by probabilistic quotient",
+    "pools": "to each batch's pools",
+}
+_INTERVALS = "Intervals are 95%; those of the AUC, and its comparisons, are DeLong's."
+_SURVIVAL = (
+    "Survival is Kaplan and Meier's, compared by the log-rank test; hazard ratios are from Cox "
+    "models with Efron's ties; intervals are 95%."
+)
+
+
+def of_screening(study: Study, model: Model | None) -> Iterator[Paragraph]:
+    test = study.permutations
+    yield _joined(
+        *_cohort(study.options),
+        f"That gave {counts(study.performance)}",
+        *_preprocessing(study.options, model),
+        f"{len(study.candidates)} columns were candidates, and the model reads "
+        f"{len(study.analytes)}.",
+        _recipe(study),
+        f"The threshold, {study.threshold.value:.4g}, was set by this rule: "
+        f"{study.threshold.policy}.",
+        "Performance was measured by nested five-fold cross-validation with each subject in one "
+        "fold; filling, scaling, selection, tuning and the threshold were fitted inside each fold.",
+        "Probabilities are a logistic calibration of the nested scores.",
+        _INTERVALS,
+        f"The whole pipeline was run again on {len(test.aucs)} shuffled outcomes." if test else "",
+    )
+    yield _provenance(study.options.seed, model)
+
+
+def of_validation(
+    validation: Validation, options: Options, model: Model | None
+) -> Iterator[Paragraph]:
+    yield _joined(
+        *_cohort(options),
+        "The frozen model scored each sample as it would a submission, and nothing was refitted.",
+        f"The figures leave out the {validation.unscored.n} that got no result."
+        if validation.unscored.n
+        else "",
+        _INTERVALS,
+    )
+    yield _provenance(None, model)
+
+
+def of_comparison(comparison: Comparison, options: Options) -> Iterator[Paragraph]:
+    has_recipe = comparison.compared not in ("algorithms", "recipes")
+    yield _joined(
+        *_cohort(options),
+        *(_preprocessing(options, None) if comparison.compared != "normalisations" else ()),
+        f"The {comparison.compared} {listed((one.name for one in comparison.entries), 20)} were "
+        "each nested in the same five outer folds, with each subject in one fold.",
+        f"The recipe was '{options.recipe}'." if has_recipe else "",
+        _INTERVALS,
+    )
+    yield _provenance(options.seed, None)
+
+
+def of_survival(
+    report: prognostic.Report, options: Options, model: Model | None
+) -> Iterator[Paragraph]:
+    is_trained = isinstance(report, prognostic.Study)
+    yield _joined(
+        *_rows(options),
+        f"Time was '{options.time}' and the event '{options.event}'.",
+        f"The covariates were {listed(options.covariates, 30)}." if options.covariates else "",
+        *(_search(report) if isinstance(report, prognostic.Study) else ()),
+        f"{report.performance.method}.",
+        _SURVIVAL,
+    )
+    yield _provenance(options.seed if is_trained else None, model if report.model else None)
+
+
+def _joined(*sentences: str) -> Paragraph:
+    return Paragraph(" ".join(filter(None, sentences)))
+
+
+def _rows(options: Options) -> Iterator[str]:
+    if options.where:
+        yield f"Rows were kept where {listed(options.where)}."
+    if options.missing:
+        yield f"{listed(options.missing)} stood for no value."
+
+
+def _cohort(options: Options) -> Iterator[str]:
+    yield from _rows(options)
+    yield (
+        f"By the column '{options.outcome}', {listed(options.positive)} counted as cases and "
+        f"{listed(options.negative)} as controls."
+    )
+    if options.subject:
+        yield f"Rows with the same '{options.subject}' were one subject's."
+
+
+def _preprocessing(options: Options, model: Model | None) -> Iterator[str]:
+    steps = options.preprocessing
+    if steps.average_repeats:
+        yield "Repeated injections were averaged."
+    if steps.drop_drifting:
+        yield "Analytes that drift in the pools were dropped."
+    if steps.drop_near_blank:
+        yield "Analytes that stay near the blank were dropped."
+    yield f"Analytes detected in under {steps.detected:.0%} of samples were dropped."
+    if steps.correlation:
+        yield f"So was one of each pair that correlates above {steps.correlation:g}."
+    yield "Values below detection took half the training minimum, and missing ones the median."
+    if way := _NORMALISED.get(steps.normalisation):
+        yield f"Values were normalised {way}{f' ({steps.reference})' if steps.reference else ''}."
+    # Whether a column is logged depends on its values, so only the model can say.
+    if model:
+        logged = model.manifest.predictor.views[0].logged
+        yield f"Of the model's {len(logged)} inputs {logged.sum()} were logged. All were scaled."
+    if options.clinical:
+        yield f"The clinical answers {listed(options.clinical, 30)} were always kept."
+
+
+def _recipe(study: Study) -> str:
+    details, members = study.details, ", ".join(part.name for part in study.members)
+    settings = recipe_named(study.recipe).settings(**study.options.settings).model_dump()
+    match study.recipe:
+        case "eml":
+            evolved = ", each on analytes chosen by a genetic algorithm" * settings["genetic"]
+            return (
+                f"After Troisi et al. (2022), {len(study.members)} members ({members}) were tuned "
+                f"by {settings['inner_folds']}-fold cross-validation{evolved}. The score is the "
+                "sum of their votes, each weighted by its accuracy and its confidence."
+            )
+        case "lasso":
+            return (
+                f"After Eisner et al. (2013), analytes were ranked by {details['ranker']}, and the "
+                f"top {details['size']} {_size(settings)} went into an L1 logistic regression with "
+                f"a cross-validated penalty of {details['penalty']:.3g}."
+            )
+        case "plsda":
+            way = {"backward": "backward elimination", "vip": "dropping the lowest VIP"}
+            chosen = "all analytes"
+            if settings["elimination"] in way:
+                chosen = (
+                    f"the panel {_size(settings)} left by {way[settings['elimination']]}, each "
+                    f"round scored by {METRICS[settings['metric']]} on "
+                    f"{len(details['true_and_permuted']['true'])} random 70/30 splits"
+                )
+            return (
+                f"After Deng et al. (2016), {'hierarchical ' * settings['hierarchical']}PLS-DA "
+                f"with {settings['components']} components was fitted to {chosen}."
+            )
+        case "svm":
+            return (
+                f"After Gaul et al. (2015), a linear SVM (C = {settings['cost']:g}) was fitted to "
+                f"the panel {_size(settings)} left by recursive feature elimination."
+            )
+    undiluted = " The elastic nets read values normalised by probabilistic quotient."
+    return f"The score is a fixed blend of: {members}." + undiluted * bool(
+        details.get("uses_quotient_normalisation")
+    )
+
+
+def _size(settings: dict[str, object]) -> str:
+    return f"(a size {'set beforehand' if settings['panel_size'] else 'chosen by the data'})"
+
+
+def _search(study: prognostic.Study) -> Iterator[str]:
+    settings = study.settings
+    yield (
+        f"After Alnabulsi et al. (2022), {len(study.screen)} markers were screened one by one with "
+        f"a Cox model (p ≤ {settings.screen_p:g}); continuous ones were first cut into quartiles."
+    )
+    if study.searches:
+        methods = " and ".join(sorted({one.method for one in study.searches}))
+        yield (
+            f"A {methods} search of those that passed tried "
+            f"{sum(one.fits for one in study.searches):,} combinations, judged by "
+            f"{FITNESS[settings.fitness]}{'; BIC chose the size' * (settings.size == 'bic')}."
+        )
+    yield (
+        f"The score is the Cox-weighted sum of {listed(study.analytes, 30)}, and the risk groups "
+        f"are {'its quintiles' if study.cuts else 'Ward clusters of those markers'}."
+    )
+
+
+def _provenance(seed: int | None, model: Model | None) -> Paragraph:
+    versions = ", ".join(f"{name} {version}" for name, version in library_versions().items())
+    return _joined(
+        "" if seed is None else f"Seed: {seed}.",
+        f"Software: {versions}.",
+        f"Model SHA-256: {model.sha256}." if model else "",
+    )

@@ -1,0 +1,239 @@
+"""How a screening model did, in training or on another cohort."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from panelscore.basics import Bools, Floats, Ints
+from panelscore.reports.cells import number, p_stated, p_value, plus_minus, with_interval
+from panelscore.reports.document import Block, Cell, Figure, Paragraph, Table
+from panelscore.reports.plots import performance as plots
+from panelscore.reports.plots.style import rows_height
+from panelscore.scoring.decisions import Calibration
+from panelscore.statistics.calibration import Reliability
+from panelscore.statistics.classification import Estimate
+from panelscore.statistics.usefulness import roc_band
+from panelscore.training.performance import Curves, Performance
+from panelscore.training.study import Part, Study
+from panelscore.training.validate import Validation
+
+MOST_PLOTTED = 30
+_FIGURES = {
+    "Sensitivity": "sensitivity",
+    "Specificity": "specificity",
+    "Accuracy": "accuracy",
+    "Positive predictive value": "positive_predictive_value",
+    "Negative predictive value": "negative_predictive_value",
+    "Positive likelihood ratio": "positive_likelihood_ratio",
+    "Negative likelihood ratio": "negative_likelihood_ratio",
+}
+
+
+class _Scored(NamedTuple):
+    name: str
+    is_case: Bools
+    scores: Floats
+    subjects: Ints
+    threshold: float | None
+    calibration: Calibration | None
+
+
+def of_study(study: Study) -> Iterator[Block]:
+    samples, threshold = study.samples, study.threshold
+    yield Paragraph(
+        f"{counts(study.performance)} Threshold: {threshold.value:.4g}, {threshold.policy}."
+    )
+    columns = {"Nested": study.performance, "Holdout": study.holdout, "Apparent": study.apparent}
+    yield _side_by_side({name: figures for name, figures in columns.items() if figures})
+    is_case, scores, subjects = map(np.array, (samples.is_case, samples.scores, samples.subjects))
+    scored = _Scored(
+        study.score_name, is_case, scores, subjects, threshold.value, threshold.calibration
+    )
+    others = study.details.get("other_tests", {})
+    yield from _figures(scored, study.curves, study.performance, study.reliability, others, True)
+    rates = [
+        [name, *(number(share, 2) for share in test.values())] for name, test in others.items()
+    ]
+    yield Table(
+        "other-tests", "Other tests, as stated", ["Test", "Sensitivity", "Specificity"], rates
+    )
+
+
+def harder_tests(study: Study) -> Iterator[Block]:
+    whole = study.performance
+    yield from parts(
+        "blocks", "Each block alone, nested", "Block", study.blocks, ("All blocks", whole)
+    )
+    yield from parts("outcome-pairs", "Pairs of outcomes, nested", "Outcomes", study.outcome_pairs)
+    for use, result in study.left_out.items():
+        pooled = ("Pooled", result.performance) if result.performance else None
+        title = f"Each {use} left out"
+        yield from parts(f"{use}-left-out", title, use.capitalize(), result.groups, pooled)
+    yield from permutation_test(
+        study.permutations and (study.permutations.aucs, study.permutations.p),
+        whole.auc or 0,
+        "AUC",
+    )
+
+
+def permutation_test(
+    test: tuple[Sequence[float], float] | None, observed: float, figure: str
+) -> Iterator[Block]:
+    if test is None:
+        yield Paragraph("No permutation test of the whole pipeline was asked for (--permutations).")
+        return
+    shuffled, p = test
+    yield Paragraph(
+        f"Permutation test: {p_stated(p)}. On {len(shuffled)} shuffled outcomes the nested "
+        f"{figure} averaged {fmean(shuffled):.3f} and reached {max(shuffled):.3f}."
+    )
+    yield Figure(
+        "Permutation test of the whole pipeline",
+        "Every step, selection included, was run again on each shuffle.",
+        partial(plots.permutations, shuffled, observed, f"Nested {figure}"),
+        is_wide=True,
+        inches_high=2.2,
+    )
+
+
+def of_validation(validation: Validation, calibration: Calibration | None) -> Iterator[Block]:
+    unscored, figures = validation.unscored, validation.performance
+    reasons = ", ".join(f"{count} {code}" for code, count in unscored.reasons.items())
+    yield Paragraph(f"Scored {counts(figures)} Threshold: {number(validation.threshold)}.")
+    yield Paragraph(
+        f"Unscored: {unscored.n}" + (f" ({unscored.cases} cases): {reasons}." if reasons else ".")
+    )
+    yield _side_by_side({"This cohort": figures})
+    if validation.curves:
+        samples = [sample for sample in validation.samples if sample.score is not None]
+        scored = _Scored(
+            validation.score_name,
+            np.array([sample.is_case for sample in samples]),
+            np.array([sample.score for sample in samples]),
+            np.array(validation.subjects),
+            validation.threshold,
+            calibration,
+        )
+        yield from _figures(scored, validation.curves, figures, validation.reliability, {}, False)
+    for use, groups in validation.groups.items():
+        if use != "outcome" or len(groups) > 2:
+            each = [Part(name=name, performance=one) for name, one in groups.items()]
+            yield from parts(f"by-{use}", f"By {use}", use.capitalize(), each)
+
+
+def counts(figures: Performance) -> str:
+    return (
+        f"{figures.n} samples from {figures.subjects} subjects: {figures.cases} cases and "
+        f"{figures.controls} controls."
+    )
+
+
+def parts(
+    name: str,
+    title: str,
+    kind: str,
+    each: Sequence[Part],
+    whole: tuple[str, Performance] | None = None,
+) -> Iterator[Block]:
+    """Members, blocks, batches or contenders, a line each, and the whole model below them."""
+    if not each:
+        return
+    lines = [*each, *([Part(name=whole[0], performance=whole[1])] if whole else [])]
+    is_compared = any(part.p is not None for part in each)
+
+    def row(part: Part) -> list[Cell]:
+        figures, calls = part.performance, part.performance.calls
+        last = (p_value(part.p) if part.p is not None else "") if is_compared else figures.n
+        area = with_interval(figures.auc, figures.auc_interval, 2)
+        return [part.name, area, with_error(calls.sensitivity), with_error(calls.specificity), last]
+
+    header = [kind, "AUC", "Sensitivity", "Specificity", "p" if is_compared else "Samples"]
+    test = f" p is DeLong's, against: {whole[0].lower()}." if is_compared and whole else ""
+    yield Table(name, title, header, list(map(row, lines)), f"± is the standard error.{test}")
+    if len(each) > 2:
+        yield from areas(title, {part.name: part.performance for part in lines})
+
+
+def areas(title: str, lines: Mapping[str, Performance]) -> Iterator[Figure]:
+    found = {
+        name: (one.auc, one.auc_interval) for name, one in lines.items() if one.auc is not None
+    }
+    if 1 < len(found) <= MOST_PLOTTED:
+        draw = partial(plots.intervals, found, "AUC")
+        yield Figure(title, "The dotted line is chance.", draw, True, rows_height(len(found)))
+
+
+def with_error(estimate: Estimate | None) -> Cell:
+    return plus_minus(estimate.value, SE=estimate.standard_error) if estimate else number(None)
+
+
+def calibration_table(found: Reliability | None) -> Table:
+    rows: list[list[Cell]] = [
+        [number(point.predicted, 2), with_interval(point.observed, point.interval, 2), point.n]
+        for point in (found.bins if found else ())
+    ]
+    note = f"Slope {found.slope:.2f} (ideally 1), Brier score {found.brier:.3f}." if found else ""
+    header = ["Predicted", "Observed", "Samples"]
+    return Table("calibration", "Calibration", header, rows, note, text_columns=())
+
+
+def roc_table(curves: Curves | None) -> Table:
+    points = [curves.roc[place] for place in curves.hull] if curves else []
+    rows = [[number(p.threshold), number(p.sensitivity), number(p.specificity)] for p in points]
+    title, header = "Thresholds on the convex hull", ["Threshold", "Sensitivity", "Specificity"]
+    note = "These were picked after seeing the scores, so each is a little flattering."
+    return Table("convex-hull", title, header, rows, note, text_columns=())
+
+
+def _side_by_side(columns: Mapping[str, Performance]) -> Table:
+    def shown(estimate: Estimate | None) -> str:
+        return with_interval(estimate.value, estimate.interval) if estimate else number(None)
+
+    rows = [["AUC", *(with_interval(one.auc, one.auc_interval) for one in columns.values())]]
+    rows += [
+        [label, *(shown(getattr(one.calls, field)) for one in columns.values())]
+        for label, field in _FIGURES.items()
+    ]
+    note = "Predictive values hold only at this cohort's share of cases."
+    return Table("performance", "Performance with 95% intervals", ["Figure", *columns], rows, note)
+
+
+def _figures(
+    scored: _Scored,
+    curves: Curves,
+    figures: Performance,
+    reliability: Reliability | None,
+    other_tests: Mapping[str, Any],
+    is_nested: bool,
+) -> Iterator[Figure]:
+    def roc(canvas: Any) -> None:
+        band = roc_band(scored.is_case, scored.scores, scored.subjects)
+        plots.roc(curves, band, figures, other_tests, canvas)
+
+    whose = "Nested scores" if is_nested else "The frozen model's scores"
+    own = " Each fold set its own threshold, so that point may lie off the curve." * is_nested
+    yield Figure(
+        "ROC curve", f"{whose}. The band is from resampling subjects.{own}", roc, False, 3.4
+    )
+    yield Figure(
+        "Score distribution",
+        f"{whose}. A score at or above the threshold is positive.",
+        partial(plots.scores, curves.histogram, scored.name, scored.threshold),
+        inches_high=3.4,
+    )
+    if reliability:
+        fitted = " The calibration was fitted to these scores, which flatters it." * is_nested
+        caption = f"Slope {reliability.slope:.2f}, Brier score {reliability.brier:.3f}.{fitted}"
+        yield Figure("Calibration", caption, partial(plots.calibration, reliability))
+    if scored.calibration:
+        share = scored.is_case.mean()
+        probabilities = scored.calibration.probability(scored.scores, share)
+        yield Figure(
+            "Decision curve",
+            f"The model helps where its line is highest, if {share:.0%} of those tested are "
+            "cases, as here.",
+            partial(plots.decision_curve, scored.is_case, probabilities),
+        )

@@ -1,0 +1,135 @@
+"""The few lines that a report opens with. Only a held-out figure decides them."""
+
+from collections.abc import Sequence
+
+from panelscore.reports.cells import number, p_stated, with_interval
+from panelscore.reports.document import KeyFigure, Tone, Verdict
+from panelscore.scoring.performance import SurvivalPerformance
+from panelscore.training.compare import Comparison
+from panelscore.training.performance import Performance
+from panelscore.training.prognostic import study as prognostic
+from panelscore.training.study import Study
+from panelscore.training.validate import FEWEST_FOR_A_VERDICT, Validation
+
+CHANCE = 0.5
+BARELY = 0.55  # on pure noise an interval clears 0.5 now and then, but seldom this
+FEWEST_PERMUTATIONS = 20  # with fewer, p cannot come under 0.05
+
+_AUC = "The AUC is how often a case scores higher than a control: 0.5 is chance, and 1 is perfect."
+_CONCORDANCE = (
+    "The concordance is how often, of two patients, the one with the higher score has the event "
+    "first: 0.5 is chance, and 1 is perfect."
+)
+_QUOTE = (
+    "Quote the nested figures: each sample was scored by a model built without it. The apparent "
+    "ones come from the samples that shaped the model."
+)
+_FROZEN = "The model was applied as it is, and nothing was refitted."
+_SEPARATES = "tells cases from controls"
+_RANKS = "ranks patients by their risk"
+
+
+def of_screening(study: Study) -> Verdict:
+    nested, test = study.performance, study.permutations
+    warnings = [*_too_few(nested), *study.warnings]
+    p = test.p if test and len(test.aucs) >= FEWEST_PERMUTATIONS else None
+    headline, tone = _judged(nested.auc_interval, _SEPARATES, warnings, p)
+    figures = [
+        _area("Nested AUC", nested),
+        KeyFigure("Apparent AUC", number(study.apparent.auc), "not for quoting"),
+        *_rates(nested),
+    ]
+    return Verdict(headline, tone, figures, f"{_AUC} {_QUOTE}", warnings, study.notes)
+
+
+def of_validation(validation: Validation) -> Verdict:
+    found, warnings = validation.performance, validation.warnings
+    headline, tone = _judged(found.auc_interval, _SEPARATES, warnings)
+    if found.auc is None:
+        headline = f"This cohort has no scored {'controls' if found.cases else 'cases'}, so no AUC."
+    figures = [_area("AUC", found), *_rates(found)]
+    return Verdict(headline, tone, figures, f"{_AUC} {_FROZEN}", warnings, validation.notes)
+
+
+def of_comparison(comparison: Comparison) -> Verdict:
+    best, *others = comparison.entries
+    warnings = _too_few(best.performance)
+    beaten = sum(one.first == best.name and one.fdr < 0.05 for one in comparison.contrasts)
+    tone = _judged(best.performance.auc_interval, _SEPARATES, warnings)[1]
+    clearly = {0: "none of the others", len(others): "every other"}.get(
+        beaten, f"{beaten} of the {len(others)} others"
+    )
+    headline = f"'{best.name}' has the highest AUC, and is clearly ahead of {clearly}."
+    if tone == "bad":
+        headline = f"Even the best of these {comparison.compared} is no better than chance."
+    figures = [_area(f"Nested AUC, {one.name}", one.performance) for one in comparison.entries[:3]]
+    luck = "The best of several was also the luckiest: expect a little less of it on new samples."
+    return Verdict(headline, tone, figures, f"{_AUC} {luck}", warnings, comparison.notes)
+
+
+def of_survival(report: prognostic.Report) -> Verdict:
+    found, warnings, p = report.performance, list(report.warnings), None
+    if found.events < FEWEST_FOR_A_VERDICT:
+        warnings.insert(0, f"Too few subjects for a firm figure: {found.events} had the event.")
+    figures, basis = [_concordance("Concordance", found)], f"{found.method}."
+    if isinstance(report, prognostic.Study):
+        apparent = KeyFigure(
+            "Apparent concordance", number(report.apparent.concordance), "not for quoting"
+        )
+        figures, basis = [_concordance("Nested concordance", found), apparent], _QUOTE
+        if (test := report.permutations) and len(test.concordances) >= FEWEST_PERMUTATIONS:
+            p = test.p
+    if log_rank := report.analysis.log_rank:
+        remark = f"between groups, {p_stated(log_rank.p)}"
+        figures.append(KeyFigure("Log-rank χ²", number(log_rank.chi2), remark))
+    figures.append(KeyFigure("Patients", f"{found.n:,}", f"{found.events:,} with the event"))
+    who = "The model" if report.model else "The grouping"
+    headline, tone = _judged(found.concordance_interval, _RANKS, warnings, p, who)
+    return Verdict(headline, tone, figures, f"{_CONCORDANCE} {basis}", warnings, report.notes)
+
+
+def _judged(
+    interval: Sequence[float] | None,
+    does: str,
+    warnings: Sequence[str],
+    permutation_p: float | None = None,
+    who: str = "The model",
+) -> tuple[str, Tone]:
+    if interval is None:
+        return "There are too few subjects to judge the model.", "warn"
+    if interval[0] <= CHANCE or (permutation_p or 0) > 0.05:
+        return f"{who} is no better than chance on this cohort.", "bad"
+    if interval[0] < BARELY:
+        return f"{who} is barely better than chance, and that could still be luck.", "warn"
+    if warnings:
+        return f"{who} {does} in this cohort, but read the warnings first.", "warn"
+    return f"{who} {does} in this cohort.", "good"
+
+
+def _too_few(figures: Performance) -> list[str]:
+    # Repeats of a subject add little, so the smaller class is counted in subjects.
+    smaller = min(figures.cases, figures.controls) * figures.subjects / figures.n
+    if smaller >= FEWEST_FOR_A_VERDICT:
+        return []
+    return [
+        f"Too few subjects for a firm figure: {figures.cases} cases and {figures.controls} "
+        f"controls from {figures.subjects} subjects. Go by the intervals, and not the estimates."
+    ]
+
+
+def _estimate(label: str, value: float | None, interval: Sequence[float] | None) -> KeyFigure:
+    limits = with_interval(value, interval).partition(" ")[2].strip("()")
+    return KeyFigure(label, number(value), limits and f"95% interval {limits}")
+
+
+def _area(label: str, figures: Performance) -> KeyFigure:
+    return _estimate(label, figures.auc, figures.auc_interval)
+
+
+def _concordance(label: str, figures: SurvivalPerformance) -> KeyFigure:
+    return _estimate(label, figures.concordance, figures.concordance_interval)
+
+
+def _rates(figures: Performance) -> list[KeyFigure]:
+    rates = {"Sensitivity": figures.calls.sensitivity, "Specificity": figures.calls.specificity}
+    return [_estimate(name, rate.value, rate.interval) for name, rate in rates.items() if rate]

@@ -1,0 +1,76 @@
+"""Results as PDFs. Each download is an audit event."""
+
+from typing import Any
+
+from sqlalchemy import Connection
+
+from panelscore.accounts import lab
+from panelscore.audit.actor import Actor
+from panelscore.errors import Conflict, NotFound, TooLarge
+from panelscore.store.database import Database
+from panelscore.submissions import stored
+from panelscore.submissions.changes import history_of
+from panelscore.submissions.entities import ERASED, Stored
+from panelscore.submissions.exports import Download, note_export
+from panelscore.submissions.printed import Printed
+from panelscore.submissions.tables import results
+
+PDF = "application/pdf"
+MOST_PRINTED = 2000  # some fifty pages
+
+
+def export_sample(
+    database: Database, actor: Actor, result_id: int, submission_id: int | None = None
+) -> Download:
+    """With `submission_id`, the result must be one of that submission's."""
+    with database.read() as connection:
+        if submission_id is None:
+            one = stored.load_result(connection, actor, result_id)
+        else:
+            one = stored.load(connection, actor, submission_id, [result_id])
+        if one.results[0].status == ERASED:
+            raise Conflict(f"A purge erased result {result_id}, so there is nothing to print.")
+        printed = _gathered(connection, one)
+    content = _typeset("sample.typ", printed.sample())
+    note_export(database, actor, one.submission.id, f"PDF of result {result_id}")
+    return Download(content, f"result-{result_id}.pdf", PDF)
+
+
+def export_batch(
+    database: Database, actor: Actor, submission_id: int, batch_id: str | None = None
+) -> Download:
+    with database.read() as connection:
+        submission = stored.submission_of(connection, actor, submission_id)
+        query = stored.WITH_STATE.where(stored.of_submission(submission))
+        if batch_id:
+            query = query.where(results.c.batch_id == batch_id.replace("\0", ""))
+        found = stored.found_by(connection, query.order_by(results.c.id).limit(MOST_PRINTED + 1))
+        if not found:
+            raise NotFound(f"Submission {submission_id} has no batch '{batch_id}'.")
+        if len(found) > MOST_PRINTED:
+            raise TooLarge(
+                f"A PDF holds up to {MOST_PRINTED:,} samples. Ask for one batch at a time, or "
+                "download the results as CSV."
+            )
+        printed = _gathered(connection, stored.gather(connection, submission, found))
+    content = _typeset("batch.typ", printed.batch())
+    note_export(database, actor, submission_id, f"PDF of {len(found)} results")
+    return Download(content, f"submission-{submission_id}.pdf", PDF)
+
+
+def _gathered(connection: Connection, some: Stored) -> Printed:
+    ids = [result.id for result in some.results]
+    return Printed(
+        some,
+        lab.current(connection),
+        stored.record_of(connection, some.submission.id),
+        history_of(connection, ids),
+        stored.successors(connection, ids),
+    )
+
+
+def _typeset(template: str, content: dict[str, Any]) -> bytes:
+    # Most workers never print, and need not load the typesetter and its fonts.
+    from panelscore.reports.typesetting import typeset
+
+    return typeset(template, content)
