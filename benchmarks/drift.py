@@ -2,7 +2,8 @@
 
 python -m benchmarks.drift ../shared/data/cohorts/crc_serum.csv [--quick]
 
-Each trial takes training quantiles from a random half of the subjects, and watches the other half.
+Each trial takes training quantiles from a random half of the subjects, and watches the other half
+in the file's order, which keeps the study's own run-to-run differences.
 Without --quick, the ensemble is also trained on five folds, to check its scores on each fifth.
 """
 
@@ -42,7 +43,7 @@ def halves(data, trials):
             "performance": shipped.performance.model_copy(update=sizes),
             "predictor": shipped.predictor.model_copy(update={"filling": filling}),
         }
-        unseen = cohort.take(random.permutation(np.flatnonzero(~is_known)))
+        unseen = cohort.take(np.flatnonzero(~is_known))
         yield shipped.model_copy(update=changes), unseen
 
 
@@ -57,8 +58,8 @@ def mixes(is_case):
 def trials_of(data, trials):
     found = defaultdict(list)
     for trial, (manifest, unseen) in enumerate(halves(data, trials)):
-        values = manifest.predictor.fill(unseen.panel.values, unseen.panel.marks)
-        for mix, rows in mixes(unseen.is_case).items():
+        values = manifest.predictor.fill(unseen.panel.values, unseen.panel.marks)[::-1]
+        for mix, rows in mixes(unseen.is_case[::-1]).items():
             found[f"Any alarm, held-out half, {mix}"].append(bool(drifted(manifest, values[rows])))
         column = trial % values.shape[1]
         for factor in (1.25, 1.5, 2, 3, 0.5):

@@ -217,3 +217,10 @@ def test_the_command_line_monitors_and_records_outcomes(environment, lims, tmp_p
     printed = run("models", "monitor", "toy", env=environment).stdout
     assert "Alarm: Serine has drifted higher" in printed
     assert "sensitivity" in printed
+
+
+def test_the_training_cohort_itself_raises_no_alarm(lims, technician):
+    file = {"file": ("cohort.csv", shared_data("cohorts/crc_serum.csv").read_bytes())}
+    assert lims.post("/api/v1/models/crc-eml/submissions", files=file).is_success
+    found = overview(technician, "crc-eml")
+    assert (found["drift_samples"], found["alarms"]) == (234, [])

@@ -13,11 +13,12 @@ FEWEST = 20
 # A short window sees a large shift soon, and a long one sees a small shift at all.
 WINDOWS = (30, 90, 240)
 FALSE_ALARM = 0.01  # a view, over all analytes, windows, quantiles and both directions
+# Runs differ by less than this even within one study, which a long window would in the end detect.
+_LEAST_FOLD = 1.2
 _LEVELS = (0.25, 0.5, 0.75)
 _BEYOND_A_CLASS, _BEYOND_ALIKE_CLASSES = 0.001, 0.02
 
 Direction = Literal["higher", "lower"]
-_SIGNS = {"higher": 1, "lower": -1}
 _TESTS = {"higher": p_higher, "lower": p_lower}
 
 
@@ -46,7 +47,7 @@ def analyte_shifts(manifest: Manifest, values: Floats) -> list[Shift]:
     chances = tests * np.array([_chances(reference, values[:n], way) for n, way in views])
     is_beyond = [_beyond_both_classes(manifest, reference, values[:n], way) for n, way in views]
     medians = {size: _medians(values[:size]) for size in sizes}
-    has_moved = [_SIGNS[way] * (medians[n] - reference.median) > 0 for n, way in views]
+    has_moved = [_has_moved(manifest, medians[n], reference.median, way) for n, way in views]
     drifted = (chances < FALSE_ALARM) & is_beyond & has_moved
     shifts = []
     for at in columns:
@@ -94,6 +95,11 @@ def _chances(reference: Reference, values: Floats, direction: Direction) -> Floa
     quantiles = reference.quantiles[np.searchsorted(QUANTILE_LEVELS, _LEVELS)]
     pairs = zip(quantiles, _LEVELS, strict=True)
     return np.min([_TESTS[direction](values, at, level, cohort) for at, level in pairs], axis=0)
+
+
+def _has_moved(manifest: Manifest, medians: Floats, usual: Floats, direction: Direction) -> Bools:
+    fold = np.array([_LEAST_FOLD if each.kind == "abundance" else 1 for each in manifest.analytes])
+    return medians > usual * fold if direction == "higher" else medians < usual / fold
 
 
 def _beyond_both_classes(
