@@ -16,6 +16,7 @@ from panelscore.cli import (
     score,
     serve,
     train,
+    worker,
 )
 from panelscore.cli.output import describe_refusal
 from panelscore.errors import Refusal
@@ -27,7 +28,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (serve, score, read, qc, train, compare, pathways, models, results, accounts, audit):
+_SCIENCE = (score, read, qc, train, compare, pathways)
+for module in (serve, worker, *_SCIENCE, models, results, accounts, audit):
     app.add_typer(module.commands)
 
 
