@@ -1,0 +1,81 @@
+"""Panelscore against model servers, on the ten members of `crc-eml`.
+
+python -m benchmarks.serving [--quick] [WORD...]
+
+Panelscore checks the key and the values, and stores and audits every result before it answers. The
+peers only compute. Words choose among the rows. This needs wrk, and uv to install the peers.
+"""
+
+import argparse
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from benchmarks.serving.exports import export, install_peers
+from benchmarks.serving.load import PLATE, SINGLE, measure, write_bodies
+from benchmarks.serving.servers import ONNX, SCIKIT_LEARN, bentoml, mlflow, mlserver, panelscore
+from panelscore.resources import MODELS
+from panelscore.scoring.bundle import load
+
+# No one configuration is a server's best in both cases, so each that can win has a row.
+QUICK = {
+    "Panelscore": partial(panelscore, workers=1),
+    "MLServer + ONNX Runtime": partial(mlserver, runtime=ONNX),
+    "MLServer + scikit-learn": partial(mlserver, runtime=SCIKIT_LEARN),
+}
+EVERY = QUICK | {
+    "Panelscore, 2 workers": partial(panelscore, workers=2),
+    "MLServer + ONNX Runtime, 2 workers": partial(mlserver, runtime=ONNX, workers=2),
+    "MLServer + ONNX Runtime, batching": partial(mlserver, runtime=ONNX, batch=16),
+    "MLServer + scikit-learn, 2 workers": partial(mlserver, runtime=SCIKIT_LEARN, workers=2),
+    "MLServer + scikit-learn, batching": partial(mlserver, runtime=SCIKIT_LEARN, batch=16),
+    "BentoML + ONNX Runtime, 2 workers": bentoml,
+    "MLflow + scikit-learn, 2 workers": mlflow,
+}
+WARM_UP_SECONDS = 1
+MOST_WARM_UPS = 60
+
+
+def try_case(server, case, manifest, folder, seconds):
+    bodies = write_bodies(folder / "bodies", manifest, case, server.as_body)
+    runs = [measure(server, case, bodies, WARM_UP_SECONDS)]
+    while runs[-1].answered < 2 * case.connections and len(runs) < MOST_WARM_UPS:
+        runs.append(measure(server, case, bodies, WARM_UP_SECONDS))
+    runs.append(measure(server, case, bodies, seconds))
+    if server.count_stored:
+        # wrk hangs up on the requests that are under way when its time is over.
+        answered, stored = sum(run.answered for run in runs), server.count_stored(case.samples)
+        if not answered <= stored <= answered + case.connections * len(runs):
+            raise SystemExit(f"{answered} submissions were acknowledged, and {stored} stored.")
+    return runs[-1]
+
+
+def main():
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("words", nargs="*")
+    options = parser.parse_args()
+    contenders, seconds = (QUICK, 2) if options.quick else (EVERY, 4)
+    manifest = load(MODELS / "crc-eml").manifest
+    install_peers()
+    print(
+        "| Server | One sample, 16 connections | CPU each | 96 samples | Slowest 1% | CPU each |"
+    )
+    print("|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as name:
+        export(manifest, folder := Path(name))
+        for title in sorted(contenders, key=lambda title: (not title.startswith("Panel"), title)):
+            if not all(word in title for word in options.words):
+                continue
+            with contenders[title](folder, manifest) as server:
+                single = try_case(server, SINGLE, manifest, folder, seconds)
+                plate = try_case(server, PLATE, manifest, folder, seconds)
+            print(
+                f"| {title} | {single.per_second:,.0f} requests/s | {single.cpu_ms:.2f} ms "
+                f"| {plate.median_ms:.2f} ms | {plate.slowest_ms:.1f} ms | {plate.cpu_ms:.2f} ms |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
