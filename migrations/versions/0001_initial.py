@@ -55,6 +55,19 @@ def upgrade():
         sa.PrimaryKeyConstraint("number", name=op.f("pk_audit_head")),
     )
     op.create_table(
+        "cohorts",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("uploaded_at", sa.DateTime(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("owner_name", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("files_sha256", sa.Text(), nullable=False),
+        sa.Column("choices", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("pathways", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_cohorts")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "confirmed_outcomes",
         sa.Column(
             "result_id",
@@ -82,6 +95,17 @@ def upgrade():
         sa.Column("analytes", sa.JSON(none_as_null=True), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_control_baselines")),
         sa.UniqueConstraint("model", "control", name=op.f("uq_control_baselines_model_control")),
+    )
+    op.create_table(
+        "delivery_targets",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("events", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("secret", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_delivery_targets")),
+        sqlite_autoincrement=True,
     )
     op.create_table(
         "generation",
@@ -130,6 +154,12 @@ def upgrade():
         sa.Column("sha256", sa.Text(), nullable=False),
         sa.Column("content", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("sha256", name=op.f("pk_model_bundles")),
+    )
+    op.create_table(
+        "order_codes",
+        sa.Column("code", sa.Text(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("code", name=op.f("pk_order_codes")),
     )
     op.create_table(
         "password_attempts",
@@ -292,6 +322,19 @@ def upgrade():
         sa.PrimaryKeyConstraint("token", "position", name=op.f("pk_waiting_uploads")),
     )
     op.create_table(
+        "cohort_files",
+        sa.Column(
+            "cohort_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
+        ),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["cohort_id"], ["cohorts.id"], name=op.f("fk_cohort_files_cohort_id")
+        ),
+        sa.PrimaryKeyConstraint("cohort_id", "position", name=op.f("pk_cohort_files")),
+    )
+    op.create_table(
         "links",
         sa.Column("token_hash", sa.Text(), nullable=False),
         sa.Column("user_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
@@ -373,6 +416,41 @@ def upgrade():
         batch_op.create_index(
             batch_op.f("ix_model_validations_version_id"), ["version_id"], unique=False
         )
+
+    op.create_table(
+        "studies",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column(
+            "cohort_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
+        ),
+        sa.Column("job_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("owner_name", sa.Text(), nullable=False),
+        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("recipe", sa.Text(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=True),
+        sa.Column("version", sa.Text(), nullable=True),
+        sa.Column(
+            "settings_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True
+        ),
+        sa.Column("compared", sa.Text(), nullable=True),
+        sa.Column("form", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("headline", sa.Text(), nullable=True),
+        sa.Column("tone", sa.Text(), nullable=True),
+        sa.Column("remark", sa.Text(), nullable=True),
+        sa.Column("bundle_sha256", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["cohort_id"], ["cohorts.id"], name=op.f("fk_studies_cohort_id")),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_studies_job_id")),
+        sa.ForeignKeyConstraint(
+            ["settings_id"], ["model_settings.id"], name=op.f("fk_studies_settings_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_studies")),
+        sa.UniqueConstraint("job_id", name=op.f("uq_studies_job_id")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("studies", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_studies_cohort_id"), ["cohort_id"], unique=False)
 
     op.create_table(
         "submissions",
@@ -491,6 +569,16 @@ def upgrade():
             unique=False,
         )
 
+    op.create_table(
+        "study_outputs",
+        sa.Column("study_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["studies.id"], name=op.f("fk_study_outputs_study_id")
+        ),
+        sa.PrimaryKeyConstraint("study_id", "name", name=op.f("pk_study_outputs")),
+    )
     op.create_table(
         "submission_files",
         sa.Column(
