@@ -1,18 +1,18 @@
 #import "results.typ": *
 
 #let cells(row) = {
-  // A result's remarks go under it, inside its own rule.
-  let cell = table.cell.with(breakable: false, ..if row.remarks != () { (stroke: (bottom: none)) })
-  let sample = {
-    identifier(row.sample)
-    for (label, id) in row.ids [\ #text(size: 6.8pt)[#text(fill: muted, label) #identifier(id)]]
-  }
+  // A result's remarks go under it, inside its own rule and on its own page.
+  let has_remarks = row.remarks != ()
+  let cell = table.cell.with(breakable: false, ..if has_remarks { (stroke: (bottom: none)) })
+  let others = row.ids.map(((label, id)) => [#text(fill: muted, label)~#identifier(id)])
+  let sample = identifier(row.sample) + if others != () [\ #text(size: 6.8pt, others.join[ · ])]
   let outcome = if row.is_positive { strong(row.outcome) } else { row.outcome }
   let (outcome, state) = if row.state == "Withdrawn" { (strike(outcome), strong(row.state)) } else { (outcome, row.state) }
-  (row.number, sample, outcome, row.score, row.certainty, row.qc, state).map(each => cell(each))
-  if row.remarks != () {
+  (table.cell(rowspan: if has_remarks { 2 } else { 1 }, breakable: false, row.number),)
+  (sample, outcome, row.score, row.certainty, row.qc, state).map(each => cell(each))
+  if has_remarks {
     let remarks = row.remarks.map(remark => breakable(remark, from: 60)).join(linebreak())
-    ([], table.cell(colspan: 6, inset: (top: 0pt), text(size: 6.8pt, fill: muted, remarks)))
+    (table.cell(colspan: 6, inset: (top: 1pt), text(size: 6.8pt, style: "italic", remarks)),)
   }
 }
 

@@ -5,7 +5,7 @@
 // In a face where 0 and O, or 1 and l, differ.
 #let identifier(id, from: 24) = {
   text(font: fonts.mono, dir: ltr, breakable(id.text, from: from))
-  if id.check != "" [ #box(text(size: 6.5pt, weight: "regular", fill: muted)[check #id.check])]
+  if id.check != "" [ #box(text(size: 6.5pt, weight: "regular", fill: muted)[id check #id.check])]
 }
 
 #let facts(pairs) = grid(
@@ -32,7 +32,7 @@
 #let about = {
   heading(level: 2)[What the score means]
   bullets(data.about.does)
-  heading(level: 2)[What it does not mean]
+  heading(level: 2)[What it does not mean, and its limits]
   bullets(data.about.does_not)
 }
 

@@ -24,20 +24,22 @@
     ..worded(data.facts),
   ))
   boxed("plain", {
-    block(text(size: 17pt, weight: "bold", data.outcome))
+    let outcome = if data.state.tone == "bad" [#strike(data.outcome) Withdrawn] else { data.outcome }
+    block(text(size: 17pt, weight: "bold", outcome))
     if data.meaning != "" { par(breakable(data.meaning)) }
-    grid(
+    if data.figures != () { grid(
       columns: (auto, auto, 1fr), column-gutter: 1.2em, row-gutter: 0.85em,
       ..data.figures.map(((label, value, sense)) => (
         breakable(label), strong(value), text(fill: muted, breakable(sense)),
       )).flatten(),
-    )
+    ) }
     if data.scale != none { bar(data.scale) }
   })
   heading(level: 2)[Flags]
   if data.flags == () [None.] else { bullets(data.flags) }
-  heading(level: 2)[Batch: #data.qc.first()]
-  bullets(data.qc.slice(1))
+  heading(level: 2)[Batch QC]
+  par(data.qc.first())
+  if data.qc.len() > 1 { bullets(data.qc.slice(1)) }
   about
 }
 

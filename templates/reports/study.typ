@@ -59,10 +59,10 @@
     ..verdict.figures.map(each => small(each.remark)),
   )
   par(verdict.explanation)
-  for warning in verdict.warnings { par[*Warning.* #breakable(warning)] }
+  for warning in verdict.warnings { par[*Warning.* #breakable(warning, from: 70)] }
 })
 
-#for note in verdict.notes { par(small[Note. #breakable(note)]) }
+#for note in verdict.notes { par(small[Note. #breakable(note, from: 70)]) }
 
 #for section in data.sections {
   heading(level: 2, section.title)

@@ -22,7 +22,7 @@ def number(value: float | None, digits: int = 3) -> Shown:
 
 
 def p_value(p: float | None) -> Shown:
-    return Shown("<0.001", p) if p is not None and p < 0.001 else number(p)
+    return Shown(f"{p:.1e}" if p else "<1e-300", p) if p is not None and p < 0.001 else number(p)
 
 
 def p_stated(p: float | None) -> str:

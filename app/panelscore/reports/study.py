@@ -91,7 +91,7 @@ def _screening(study: Study, model: Model | None, library: Sequence[Pathway] | N
         "Appendix": [
             performance.calibration_table(study.reliability),
             performance.roc_table(study.curves),
-            selection.rounds(study),
+            *selection.rounds(study),
         ],
     }
 

@@ -11,6 +11,7 @@ from jinja2.runtime import Context
 from markupsafe import Markup
 
 from panelscore import __version__
+from panelscore.reports.cells import chance
 from panelscore.resources import TEMPLATES
 from panelscore.serving import cookies
 
@@ -83,4 +84,4 @@ def _percent(share: float | None, decimals: int = 0) -> str:
 
 
 environment.globals.update(csrf=_csrf, with_query=_with_query, software_version=__version__)
-environment.filters.update(when=_when, number=_number, percent=_percent)
+environment.filters.update(when=_when, number=_number, percent=_percent, chance=chance)

@@ -22,7 +22,8 @@ def roc_band(is_case: Bools, scores: Floats, subjects: Ints) -> tuple[Floats, Fl
     is_case, subjects = is_case[order], np.unique(subjects, return_inverse=True)[1][order]
     is_last_of_tie = np.append(np.diff(scores[order]) != 0, True)
     rates, count = np.linspace(0, 1, 101), int(subjects.max()) + 1
-    random, curves = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
+    curves: list[Floats] = []
     while len(curves) < _RESAMPLES:
         weights = np.bincount(random.integers(count, size=count), minlength=count)[subjects]
         true, false = (

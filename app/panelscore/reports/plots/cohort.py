@@ -63,7 +63,7 @@ def volcano(strongest_first: Sequence[Difference], has_folds: bool, canvas: Canv
     axes.margins(0.14, 0.08)
     legend(axes)
     named = [one.analyte for one in strongest_first[: min(differs.sum(), MOST_NAMED)]]
-    style.name_points(axes, list(zip(x, y, strict=True)), named)
+    style.name_points(canvas, list(zip(x, y, strict=True)), named)
 
 
 def boxes(quantiles: Mapping[str, Sequence[Sequence[float]]], canvas: Canvas) -> None:
@@ -79,8 +79,12 @@ def boxes(quantiles: Mapping[str, Sequence[Sequence[float]]], canvas: Canvas) ->
         axes.set_xticks([0, 1], ["Cases", "Controls"])
         axes.use_sticky_edges = False
         axes.locator_params(axis="y", nbins=4)
-        axes.yaxis.set_major_formatter(lambda level, _: f"{level:.3g}".replace("e+0", "e"))
+        axes.yaxis.set_major_formatter(_level)
     canvas.supylabel("Level, in the analyte's own unit", size=7.5)
+
+
+def _level(value: float, _: float) -> str:
+    return f"{value:zg}" if abs(value) < 1e5 else f"{value:.4g}".replace("e+0", "e")
 
 
 def fit_by_components(r2: Sequence[float], q2: Sequence[float], canvas: Canvas) -> None:
@@ -116,4 +120,4 @@ def bubbles(pathways: Sequence[Enriched], canvas: Canvas) -> None:
     axes.margins(0.08, 0.1)
     legend(axes)
     named = [one.name for one in pathways[:MOST_NAMED]]
-    style.name_points(axes, list(zip(x, y, strict=True)), named, radius=6)
+    style.name_points(canvas, list(zip(x, y, strict=True)), named, radius=6)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -55,13 +55,14 @@ def calibration(found: Reliability, canvas: Canvas) -> None:
 
 def scores(histogram: Histogram, name: str, threshold: float | None, canvas: Canvas) -> None:
     axes = labelled(canvas, style.short(name), "Samples")
-    filled = {"facecolor": style.TINT, "edgecolor": DARK, "lw": 1}
+    filled: dict[str, Any] = {"facecolor": style.TINT, "edgecolor": DARK, "lw": 1}
     axes.stairs(histogram.cases, histogram.edges, fill=True, label="Cases", **filled)
     axes.stairs(
         histogram.controls, histogram.edges, fill=True, lw=1, label="Controls", **style.HATCHED
     )
     if threshold is not None:
         axes.axvline(threshold, **MARKED, label="Threshold")
+    axes.locator_params(axis="x", nbins=6)
     axes.locator_params(axis="y", integer=True)
     legend(axes, 3)
 
@@ -93,7 +94,7 @@ def intervals(lines: Mapping[str, Estimated], name: str, canvas: Canvas) -> None
     axes = labelled(canvas, f"{name}, with its 95% interval", "")
     for row, (value, interval) in enumerate(lines.values()):
         if interval:
-            axes.hlines(row, *interval, color=DARK, lw=1.2)
+            axes.hlines(row, interval[0], interval[1], color=DARK, lw=1.2)
         if value is not None:
             axes.plot(value, row, "s", color=DARK)
     axes.axvline(0.5, **GUIDE)

@@ -60,7 +60,12 @@ def legend(axes: Axes, columns: int = 2) -> None:
 
 def points(axes: Axes, x: Any, y: Any, **style: Any) -> None:
     is_many = len(x) > MOST_VECTOR_POINTS
-    plain = {"ls": "", "ms": 2 if is_many else 3.4, "mew": 0.7, "rasterized": is_many}
+    plain: dict[str, Any] = {
+        "ls": "",
+        "ms": 2 if is_many else 3.4,
+        "mew": 0.7,
+        "rasterized": is_many,
+    }
     axes.plot(x, y, **plain | style)
 
 
@@ -82,12 +87,13 @@ def plain_ticks(axis: Axis, ticks: Sequence[float]) -> None:
 
 
 def name_points(
-    axes: Axes, spots: Sequence[tuple[float, float]], names: Sequence[str], radius: float = 2
+    canvas: Canvas, spots: Sequence[tuple[float, float]], names: Sequence[str], radius: float = 2
 ) -> None:
     """Name the first spots, each where it covers no spot and no other name, or else not at all."""
-    axes.figure.draw_without_rendering()
+    (axes,) = canvas.axes
+    canvas.draw_without_rendering()
     frame, placed = axes.get_window_extent(), axes.transData.transform(spots)
-    pixels = axes.figure.dpi / 72
+    pixels = canvas.dpi / 72
     taken: list[Any] = []
     for spot, centre, name in zip(spots, placed, names, strict=False):
         for right, up in _OFFSETS:

@@ -66,7 +66,7 @@ def _splits(details: Details) -> Iterator[Block]:
 
 def _by_block(prefix: str, details: Details) -> dict[str, Details]:
     blocks = details["blocks_alone"]
-    each = {**blocks, "all blocks" if blocks else "all analytes": details}
+    each = {**blocks, "all blocks" if blocks else "the panel": details}
     return {prefix + name: one for name, one in each.items()}
 
 
@@ -92,7 +92,7 @@ def _correlations(place: int, found: Details) -> Iterator[Block]:
         + part * (max(matrix.shape) > selection.MOST_CORRELATED),
         partial(selection.correlations, found),
         is_wide=True,
-        inches_high=2 + 0.12 * len(shown),
+        inches_high=2.3 + 0.12 * len(shown),
     )
     strongest = np.argsort(-np.abs(matrix), axis=None, kind="stable")
     yield Table(

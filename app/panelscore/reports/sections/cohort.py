@@ -44,7 +44,8 @@ def people(study: Study) -> Iterator[Block]:
         if labels:
             risk = f" If they group by {use}, a model may learn that." * (use != "outcome")
             draw = partial(plots.by_group, pca.scores, labels, names)
-            yield Figure(f"PCA by {use}", f"The same samples.{risk}", draw)
+            height = 3.1 + 0.08 * (min(len(set(labels)), plots.MOST_GROUPS) - 2)  # for the legend
+            yield Figure(f"PCA by {use}", f"The same samples.{risk}", draw, inches_high=height)
 
 
 def columns(used: list[str], dropped: Mapping[str, str]) -> Iterator[Block]:

@@ -72,11 +72,8 @@ def harder_tests(study: Study) -> Iterator[Block]:
         pooled = ("Pooled", result.performance) if result.performance else None
         title = f"Each {use} left out"
         yield from parts(f"{use}-left-out", title, use.capitalize(), result.groups, pooled)
-    yield from permutation_test(
-        study.permutations and (study.permutations.aucs, study.permutations.p),
-        whole.auc or 0,
-        "AUC",
-    )
+    test = study.permutations
+    yield from permutation_test((test.aucs, test.p) if test else None, whole.auc or 0, "AUC")
 
 
 def permutation_test(

@@ -28,16 +28,17 @@ def panel(study: Study) -> Iterator[Block]:
     yield from _weights(study)
 
 
-def rounds(study: Study) -> Table:
-    path = study.details.get("elimination")
-    metric = METRICS[path["metric"]] if path else ""
-    rows: list[list[Cell]] = [
-        [size, number(merit), path["order"][size - 1]]
-        for size, merit in (zip(path["sizes"], path["merits"], strict=True) if path else ())
-    ]
-    header = ["Analytes", f"Apparent {metric}", "Next to go"]
-    title = "Elimination, from the last round back"
-    return Table("elimination", title, header, rows[::-1], most=20, text_columns=(2,))
+def rounds(study: Study) -> Iterator[Table]:
+    if path := study.details.get("elimination"):
+        each = zip(path["sizes"][::-1], path["merits"][::-1], strict=True)
+        yield Table(
+            "elimination",
+            "Elimination, from the last round back",
+            ["Analytes", f"Apparent {METRICS[path['metric']]}", "Next to go"],
+            [[size, number(merit), path["order"][size - 1]] for size, merit in each],
+            most=20,
+            text_columns=(2,),
+        )
 
 
 def cross_check(study: Study) -> Iterator[Block]:

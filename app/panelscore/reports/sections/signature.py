@@ -96,6 +96,8 @@ def harder_tests(study: Study) -> Iterator[Block]:
         ],
         "Each fold screened and searched afresh.",
     )
+    if study.holdout:
+        yield Paragraph(f"Concordance in one held-out share: {estimate(study.holdout)}.")
     if added := study.added_value:
         yield Paragraph(
             f"Nested concordance of the covariates: {estimate(added.covariates_alone)} alone, "
@@ -103,5 +105,6 @@ def harder_tests(study: Study) -> Iterator[Block]:
         )
     for use, found in study.left_out_in_turn.items():
         yield Paragraph(f"Concordance with each {use} held out in turn: {estimate(found)}.")
-    test = study.permutations and (study.permutations.concordances, study.permutations.p)
-    yield from permutation_test(test, study.performance.concordance, "concordance")
+    test, observed = study.permutations, study.performance.concordance
+    shuffled = (test.concordances, test.p) if test else None
+    yield from permutation_test(shuffled, observed, "concordance")

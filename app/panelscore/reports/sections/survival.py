@@ -24,7 +24,7 @@ def accounting(report: Report) -> Iterator[Block]:
         f"Of {counts.rows} rows, {performance.n} patients count, with {performance.events} events."
     )
     lines = {f"Left out, {reason}": count for reason, count in counts.left_out.items()} | {
-        "Left out, no score (a marker is missing or not valid)": report.not_scored,
+        "Left out, no score (a marker is missing, not valid or doubtful)": report.not_scored,
         "Kept, with a time of zero": counts.zero_times,
         "Kept, but in no adjusted model (a covariate is missing)": counts.without_covariates,
         "Cox fits without a finite solution": report.failed_fits,
@@ -129,7 +129,10 @@ def subgroups(analysis: Analysis) -> Iterator[Block]:
         [
             [
                 *(name, part.n, part.events, estimate(part.concordance, 2)),
-                *(estimate(part.hazard_ratio, 2), p_value(part.log_rank and part.log_rank.p)),
+                *(
+                    estimate(part.hazard_ratio, 2),
+                    p_value(part.log_rank.p if part.log_rank else None),
+                ),
             ]
             for name, part in parts.items()
         ],

@@ -12,7 +12,10 @@ from panelscore.training.study import Study
 from panelscore.training.validate import FEWEST_FOR_A_VERDICT, Validation
 
 CHANCE = 0.5
-BARELY = 0.55  # on pure noise an interval clears 0.5 now and then, but seldom this
+BARELY = 0.55
+# Folds share training samples, so on pure noise a nested figure strays further than its interval
+# allows. `python -m benchmarks.reports` counts how often noise gets past this wider one.
+NESTED_WIDENING = 1.5
 FEWEST_PERMUTATIONS = 20  # with fewer, p cannot come under 0.05
 
 _AUC = "The AUC is how often a case scores higher than a control: 0.5 is chance, and 1 is perfect."
@@ -25,6 +28,10 @@ _QUOTE = (
     "ones come from the samples that shaped the model."
 )
 _FROZEN = "The model was applied as it is, and nothing was refitted."
+_WITHIN_NOISE = (
+    "The interval clears 0.5, but cross-validation of pure noise can do as well. A permutation "
+    "test (--permutations 100) or more subjects would settle it."
+)
 _SEPARATES = "tells cases from controls"
 _RANKS = "ranks patients by their risk"
 
@@ -33,7 +40,9 @@ def of_screening(study: Study) -> Verdict:
     nested, test = study.performance, study.permutations
     warnings = [*_too_few(nested), *study.warnings]
     p = test.p if test and len(test.aucs) >= FEWEST_PERMUTATIONS else None
-    headline, tone = _judged(nested.auc_interval, _SEPARATES, warnings, p)
+    warnings += _unsettled(nested.auc, nested.auc_interval, p)
+    is_chance = is_within_chance(nested.auc, nested.auc_interval, p)
+    headline, tone = _judged(nested.auc_interval, _SEPARATES, warnings, is_chance)
     figures = [
         _area("Nested AUC", nested),
         KeyFigure("Apparent AUC", number(study.apparent.auc), "not for quoting"),
@@ -55,7 +64,8 @@ def of_comparison(comparison: Comparison) -> Verdict:
     best, *others = comparison.entries
     warnings = _too_few(best.performance)
     beaten = sum(one.first == best.name and one.fdr < 0.05 for one in comparison.contrasts)
-    tone = _judged(best.performance.auc_interval, _SEPARATES, warnings)[1]
+    area, interval = best.performance.auc, best.performance.auc_interval
+    tone = _judged(interval, _SEPARATES, warnings, is_within_chance(area, interval))[1]
     clearly = {0: "none of the others", len(others): "every other"}.get(
         beaten, f"{beaten} of the {len(others)} others"
     )
@@ -68,7 +78,7 @@ def of_comparison(comparison: Comparison) -> Verdict:
 
 
 def of_survival(report: prognostic.Report) -> Verdict:
-    found, warnings, p = report.performance, list(report.warnings), None
+    found, warnings, is_chance = report.performance, list(report.warnings), False
     if found.events < FEWEST_FOR_A_VERDICT:
         warnings.insert(0, f"Too few subjects for a firm figure: {found.events} had the event.")
     figures, basis = [_concordance("Concordance", found)], f"{found.method}."
@@ -77,30 +87,50 @@ def of_survival(report: prognostic.Report) -> Verdict:
             "Apparent concordance", number(report.apparent.concordance), "not for quoting"
         )
         figures, basis = [_concordance("Nested concordance", found), apparent], _QUOTE
-        if (test := report.permutations) and len(test.concordances) >= FEWEST_PERMUTATIONS:
-            p = test.p
+        test = report.permutations
+        p = test.p if test and len(test.concordances) >= FEWEST_PERMUTATIONS else None
+        warnings += _unsettled(found.concordance, found.concordance_interval, p)
+        is_chance = is_within_chance(found.concordance, found.concordance_interval, p)
     if log_rank := report.analysis.log_rank:
         remark = f"between groups, {p_stated(log_rank.p)}"
         figures.append(KeyFigure("Log-rank χ²", number(log_rank.chi2), remark))
     figures.append(KeyFigure("Patients", f"{found.n:,}", f"{found.events:,} with the event"))
     who = "The model" if report.model else "The grouping"
-    headline, tone = _judged(found.concordance_interval, _RANKS, warnings, p, who)
+    headline, tone = _judged(found.concordance_interval, _RANKS, warnings, is_chance, who)
     return Verdict(headline, tone, figures, f"{_CONCORDANCE} {basis}", warnings, report.notes)
+
+
+def is_within_chance(
+    nested: float | None, interval: Sequence[float] | None, permutation_p: float | None = None
+) -> bool:
+    """A permutation test settles it. Without one, the interval is widened first."""
+    if permutation_p is not None:
+        return permutation_p > 0.05
+    if nested is None or interval is None:
+        return False
+    return nested - NESTED_WIDENING * (nested - interval[0]) <= CHANCE
+
+
+def _unsettled(
+    nested: float | None, interval: Sequence[float] | None, permutation_p: float | None
+) -> list[str]:
+    clears = permutation_p is None and interval is not None and interval[0] > CHANCE
+    return [_WITHIN_NOISE] if clears and is_within_chance(nested, interval) else []
 
 
 def _judged(
     interval: Sequence[float] | None,
     does: str,
     warnings: Sequence[str],
-    permutation_p: float | None = None,
+    is_chance: bool = False,
     who: str = "The model",
 ) -> tuple[str, Tone]:
     if interval is None:
         return "There are too few subjects to judge the model.", "warn"
-    if interval[0] <= CHANCE or (permutation_p or 0) > 0.05:
-        return f"{who} is no better than chance on this cohort.", "bad"
+    if is_chance or interval[0] <= CHANCE:
+        return f"{who} is no better than chance, as far as this cohort can show.", "bad"
     if interval[0] < BARELY:
-        return f"{who} is barely better than chance, and that could still be luck.", "warn"
+        return f"{who} may be only a little better than chance.", "warn"
     if warnings:
         return f"{who} {does} in this cohort, but read the warnings first.", "warn"
     return f"{who} {does} in this cohort.", "good"

@@ -1,0 +1,211 @@
+import csv
+import io
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from panelscore.panels.readers import read_files
+from panelscore.reports.document import Figure, Paragraph
+from panelscore.reports.rendering import csv_files, render
+from panelscore.reports.sections.verdicts import is_within_chance
+from panelscore.reports.study import report_of
+from panelscore.training.cohort import take_in
+from panelscore.training.compare import compare
+from panelscore.training.options import Options
+from panelscore.training.train import train
+from panelscore.training.validate import validate
+from tests.reports.printing import text_of
+from tests.support.cohorts import OUTCOME_ARGUMENTS, as_csv, as_panel, options_for, simulate
+from tests.support.command import run
+from tests.support.machine import shared_data
+from tests.support.survival import survival_columns, survival_options, survival_panel
+
+AWKWARD = {
+    "m00": r"$\nosuch{x$ #panic() <script>alert(1)</script>",
+    "m01": "=1+1 乳酸 " + "very_long_" * 20,
+    "m02": "_Глицин",
+}
+EVERY_RECIPE = {
+    *("ROC curve", "Calibration", "Score distribution", "Decision curve", "Volcano plot"),
+    *("PCA by class", "PCA by batch", "Box plots", "Permutation test", "PLS-DA scores"),
+    *("R² and Q²", "Variable importance"),
+}
+
+
+def trained(columns, options):
+    model, study = train(as_panel(columns), options)
+    return report_of(study, options, model), study, model
+
+
+def blocks(document, kind):
+    return [one for part in document.sections for one in part.blocks if isinstance(one, kind)]
+
+
+def lacking(document, titles):
+    drawn = [figure.title for figure in blocks(document, Figure)]
+    return {title for title in titles if not any(each.startswith(title) for each in drawn)}
+
+
+def prose(document):
+    return " ".join(paragraph.text for paragraph in blocks(document, Paragraph))
+
+
+@pytest.fixture(scope="module")
+def awkward():
+    columns = simulate(80, plate=np.repeat(["_a", "$b$", "丙", "d"], 20))
+    columns = {AWKWARD.get(name, name): values for name, values in columns.items()}
+    document, study, model = trained(columns, options_for("lasso", batch="plate", seed=7))
+    return document, study, model, render(document, "/studies/3/tables/")
+
+
+@pytest.mark.parametrize(
+    ("recipe", "settings", "own"),
+    [
+        ("eml", {"inner_folds": 2}, {"Members", "UpSet"}),
+        ("lasso", {}, {"AUC against k", "Coefficients"}),
+        ("svm", {}, {"Elimination", "Weights", "OPLS-DA scores", "Score against age"}),
+        ("plsda", {"splits": 10}, {"Elimination, nmr", "True against", "Correlations between"}),
+    ],
+)
+def test_each_recipe_draws_the_figures_of_its_paper(recipe, settings, own):
+    columns = simulate(plate=np.repeat(["a", "b"], 30), age=np.arange(60) % 7 + 50)
+    second = {name: columns.pop(name) for name in ("m01", "m05", "m06")}
+    second["sample_id"] = columns["sample_id"]
+    panel = read_files([("nmr.csv", as_csv(columns)), ("ms.csv", as_csv(second))])
+    options = options_for(recipe, batch="plate", ignore=["age"], settings=settings)
+    model, study = train(panel, options)
+    document = report_of(study, options, model)
+    assert not lacking(document, EVERY_RECIPE | own)
+    rendered = render(document)
+    assert rendered.html.count("<img") == len(blocks(document, Figure))
+    assert len(rendered.tables) == len(document.tables)
+
+
+def test_all_three_forms_open_with_the_same_verdict(awkward):
+    document, study, _, rendered = awkward
+    low, high = study.performance.auc_interval
+    for text in (rendered.page, rendered.html, text_of(rendered.pdf)):
+        opening = text[: text.index("Performance with")]
+        for figure in (study.performance.auc, study.apparent.auc, low, high):
+            assert f"{figure:.3f}" in opening
+        assert "tells cases from controls" in opening
+    assert document.verdict.tone == "good"
+
+
+def test_users_text_stays_text(awkward):
+    *_, rendered = awkward
+    assert "<script" not in rendered.html
+    assert AWKWARD["m00"].replace(" ", "") in text_of(rendered.pdf).replace(" ", "")
+    assert "\n'=1+1" in rendered.tables["differences.csv"]
+
+
+def test_the_page_needs_no_inline_style_and_the_file_nothing_from_outside(awkward):
+    *_, rendered = awkward
+    assert "style" not in re.sub(r'"data:[^"]*"', "", rendered.page)
+    assert 'href="/studies/3/tables/performance.csv"' in rendered.page
+    links = re.findall(r'(?:src|href)="(.{5})', rendered.html)
+    assert set(links) == {"data:", "#sect"}
+
+
+def test_a_csv_has_unrounded_numbers_and_a_column_for_each_limit(awkward):
+    _, study, _, rendered = awkward
+    area = next(csv.DictReader(io.StringIO(rendered.tables["performance.csv"])))
+    figures = [float(area[name]) for name in ("Nested", "Nested low", "Nested high")]
+    assert figures == [study.performance.auc, *study.performance.auc_interval]
+
+
+def test_the_methods_say_what_ran(awkward):
+    document, study, model, _ = awkward
+    for expected in ("Seed: 7", f"top {study.details['size']} ", "pearson", model.sha256):
+        assert expected in prose(document)
+    assert f"numpy {np.__version__}" in prose(document)
+
+
+def test_on_noise_the_verdict_is_chance_however_good_the_apparent_figure():
+    document, study, _ = trained(simulate(40, 80, planted=0), options_for("svm"))
+    assert study.apparent.auc > 0.95
+    assert "no better than chance" in document.verdict.headline
+    assert document.verdict.warnings[0].startswith("Too few subjects")
+
+
+@pytest.mark.parametrize(
+    ("low", "p", "expected"),
+    [(0.53, None, True), (0.6, None, False), (0.53, 0.01, False), (0.6, 0.2, True)],
+)
+def test_an_interval_that_barely_clears_chance_needs_a_permutation_test(low, p, expected):
+    assert is_within_chance(0.7, (low, 0.9), p) == expected
+
+
+@pytest.mark.parametrize("site", [{"site": "Collection"}, {}], ids=["declared", "ignored"])
+def test_the_kidney_cohort_warns_about_its_collection_site(site):
+    path = shared_data("cohorts/kidney_nmr_ms.csv")
+    ignore = ["Gender", "Race", "BMI", "Smoker", "Age", "cohort"] + ["Collection"] * (not site)
+    outcome = {"outcome": "Groups", "positive": ["RCC"], "negative": ["Control"]}
+    options = Options(recipe="plsda", settings={"splits": 10}, ignore=ignore, **outcome, **site)
+    study = train(read_files([(path.name, path.read_bytes())]), options)[1]
+    verdict = report_of(study, options, is_brief=True).verdict
+    assert verdict.tone == "warn"
+    assert any("collection site" in warning for warning in verdict.warnings)
+
+
+def test_pathways_are_tested_against_what_was_measured():
+    names = ["Glutamine", "Glutamate", "Asparagine", "Cholate", "Taurine", "Uridine", "Choline"]
+    renamed = {f"m{place:02}": name for place, name in enumerate(names)}
+    columns = {
+        renamed.get(name, name): values for name, values in simulate(effect=3, seed=2).items()
+    }
+    document = trained(columns, options_for("svm"))[0]
+    best = next(csv.DictReader(io.StringIO(csv_files(document)["pathways.csv"])))
+    assert (best["Hits"], best["Size"]) == ("3", "3")
+    assert float(best["p"]) == pytest.approx(1 / 35)  # three of seven, in one way
+    assert "Pathway bubble plot" in render(document).page
+
+
+def test_a_survival_study_and_its_validation_are_reported():
+    options = survival_options(time_unit="months")
+    model, study = train(survival_panel(survival_columns()), options)
+    document = report_of(study, options, model)
+    assert not lacking(document, {"The search", "Kaplan-Meier", "Forest plot", "Heat map"})
+    assert "ranks patients by their risk" in text_of(render(document).pdf)
+    unrelated = validate(survival_panel(survival_columns(effects={}, seed=1)), model, options)
+    assert "no better than chance" in render(report_of(unrelated, options, model)).page
+
+
+def test_validations_and_comparisons_are_reported(awkward):
+    columns, options = simulate(seed=1), options_for("lasso")
+    compared = compare(take_in(as_panel(columns), options), options, "algorithms", ["knn", "tree"])
+    assert "has the highest AUC" in text_of(render(report_of(compared, options)).pdf)
+
+    model = awkward[2]
+    columns = {AWKWARD.get(name, name): values for name, values in columns.items()}
+    document = report_of(validate(as_panel(columns), model, options), options, model)
+    assert not lacking(document, {"ROC curve", "Calibration", "Decision curve"})
+    cases = as_panel({name: values[::2] for name, values in columns.items()})
+    document = report_of(validate(cases, model, options), options, model)
+    assert "no scored controls" in text_of(render(document).pdf)
+
+
+def test_train_writes_a_report_and_tables_with_the_users_pathways(tmp_path):
+    (cohort := tmp_path / "c.csv").write_bytes(as_csv(simulate(effect=2)))
+    (sets := tmp_path / "own.gmt").write_text("Mine\t\tm00\tm01\nOther\t\tm02\tm05\tm06\n")
+    report, tables = tmp_path / "r.PDF", tmp_path / "tables"
+    outputs = ("--out", tmp_path / "m", "--report", report, "--tables", tables, "--gmt", sets)
+    run("train", "svm", cohort, *OUTCOME_ARGUMENTS, "--workers", 1, *outputs)
+    assert "Mine 2 2" in text_of(report.read_bytes())
+    assert "Mine,2,2" in (tables / "pathways.csv").read_text()
+
+
+@pytest.mark.parametrize(("name", "cause"), [("r.doc", ".html or .pdf"), ("no/r.pdf", "no folder")])
+def test_a_bad_path_is_refused_before_the_cohort_is_read(tmp_path, name, cause):
+    arguments = ("train", "svm", __file__, "--out", tmp_path / "m", "--report", tmp_path / name)
+    assert cause in run(*arguments, ok=False).stderr
+
+
+def test_the_terminal_needs_no_matplotlib():
+    imports = "import sys, panelscore.reports.study, panelscore.cli.reporting"
+    subprocess.run(
+        [sys.executable, "-c", f"{imports}; exit('matplotlib' in sys.modules)"], check=True
+    )
