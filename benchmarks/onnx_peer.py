@@ -1,9 +1,11 @@
-"""A bundle as an ONNX graph, in the float32 operators that ONNX Runtime runs fastest."""
+"""An ensemble as one float32 ONNX graph, in two ways: as skl2onnx converts it, or tuned by hand."""
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, compose, helper, numpy_helper
 
 from panelscore.scoring.forms import Gaussian, Linear, Network, Trees
+
+OPSETS = {"": 21, "ai.onnx.ml": 3}
 
 
 class Graph:
@@ -21,14 +23,28 @@ class Graph:
         self.nodes.append(helper.make_node(operator, names, [output], **attributes))
         return output
 
+    def converted(self, estimator, features, width):
+        """The probability of a case, from the graph that skl2onnx makes of an estimator."""
+        from skl2onnx import to_onnx
+
+        example = np.zeros((1, width), np.float32)
+        model = to_onnx(estimator, example, options={"zipmap": False}, target_opset=OPSETS)
+        part = compose.add_prefix_graph(model.graph, f"member_{len(self.nodes)}_")
+        self.nodes += [helper.make_node("Identity", [features], [part.input[0].name]), *part.node]
+        self.constants += part.initializer
+        return self.columns(part.output[1].name, [1], 2)
+
     def columns(self, source, columns, width):
         if columns is None or np.array_equal(columns, np.arange(width)):
             return source
         return self.apply("Gather", source, self.constant(columns, np.int64), axis=1)
 
 
-def to_onnx(manifest):
-    """Filled values in, scores out. It covers what `crc-eml` uses: log, scaling and a vote."""
+def to_onnx(manifest, estimators=None):
+    """Filled values in, scores out. It covers what `crc-eml` uses: log, scaling and a vote.
+
+    Members named in `estimators` go through skl2onnx, and the rest into the fewest operators.
+    """
     predictor, width, graph = manifest.predictor, len(manifest.analytes), Graph()
     (view,) = predictor.views
     assert view.logged.all() and not view.normalisation and predictor.combine == "vote"
@@ -39,6 +55,9 @@ def to_onnx(manifest):
     outputs = []
     for member in predictor.members:
         own = graph.columns(features, member.features, len(view.columns))
+        if member.name in (estimators or {}):
+            outputs.append(graph.converted(estimators[member.name], own, len(view.columns)))
+            continue
         output = FORMS[type(member.form)](graph, member.form, own)
         outputs.append(graph.apply("Sigmoid", output) if member.link == "logistic" else output)
     weights = np.array([[member.weight] for member in predictor.members])
@@ -51,7 +70,7 @@ def to_onnx(manifest):
         [helper.make_tensor_value_info(score, TensorProto.FLOAT, [None, 1])],
         graph.constants,
     )
-    versions = [helper.make_opsetid("", 21), helper.make_opsetid("ai.onnx.ml", 3)]
+    versions = [helper.make_opsetid(*each) for each in OPSETS.items()]
     return helper.make_model(body, opset_imports=versions, ir_version=10).SerializeToString()
 
 

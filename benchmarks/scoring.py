@@ -3,26 +3,47 @@
 import statistics
 import time
 import timeit
+from functools import partial
 
 import numpy as np
 import onnxruntime
 
 from benchmarks.onnx_peer import to_onnx
 from panelscore.panels.panel import Column, Panel
+from panelscore.panels.readers import read_files
 from panelscore.resources import MODELS
 from panelscore.scoring.bundle import load
 from panelscore.scoring.examples import simulate
 from panelscore.scoring.score import score
+from panelscore.training.cohort import read_cohort
+from panelscore.training.prepare import prepare
+from panelscore.training.recipe_file import from_toml
+from panelscore.training.recipes import eml
+from tests.support.machine import shared_data
 
 ROUNDS = 7
 # Calls a round, and different inputs among them, so that no branch predictor learns the trees.
 SIZES = {1: (2000, 500), 96: (200, 50), 100_000: (1, 1)}
 
 
-def session_with(graph, threads):
+def convertible_estimators():
+    """`crc-eml`'s own members, fitted again, of the kinds that skl2onnx turns into probabilities."""
+    options = from_toml((MODELS / "crc-eml.toml").read_bytes())
+    data = shared_data("cohorts/crc_serum.csv")
+    cohort = read_cohort(read_files([(data.name, data.read_bytes())], options.input), options)
+    prepared = prepare(cohort, options.preprocessing)
+    return {
+        one.member.name: one.estimator
+        for one in eml.tune_members(cohort, prepared, eml.Settings(), options.seed)
+        if hasattr(one.estimator, "predict_proba")
+    }
+
+
+def runner(graph, threads):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    return partial(session.run, None)
 
 
 def milliseconds(contenders, calls):
@@ -41,27 +62,28 @@ def main():
     model = load(MODELS / "crc-eml")
     manifest = model.manifest
     columns = tuple(Column(analyte.name) for analyte in manifest.analytes)
-    one, every = (session_with(to_onnx(manifest), threads) for threads in (1, 0))
-    print("| Samples | Evaluator | ONNX Runtime | Ratio | With matching and guards | Difference |")
-    print("|---|---|---|---|---|---|")
+    graphs = {"skl2onnx": to_onnx(manifest, convertible_estimators()), "tuned": to_onnx(manifest)}
+    # One thread, and every core: the quicker counts.
+    peers = {(name, n): runner(graph, n) for name, graph in graphs.items() for n in (1, 0)}
+    print("| Samples | Evaluator | ONNX Runtime | ONNX Runtime, tuned graph | With all guards |")
+    print("|--:|--:|--:|--:|--:|")
     for size, (calls, variety) in SIZES.items():
         batches = [simulate(manifest, size, seed) for seed in range(variety)]
         feeds = [{"values": batch.astype(np.float32)} for batch in batches]
         ids, marks = [f"S{row}" for row in range(size)], np.zeros(batches[0].shape, np.uint8)
         panels = [Panel(ids, columns, batch, marks) for batch in batches]
-        gaps = np.abs(one.run(None, feeds[0])[0][:, 0] - manifest.predictor.score(batches[0]))
+        for run in peers.values():
+            gaps = np.abs(run(feeds[0])[0][:, 0] - manifest.predictor.score(batches[0]))
+            assert np.median(gaps) < 1e-4, "the peer scores another model"
         contenders = {
             "ours": (manifest.predictor.score, batches),
-            "one thread": (lambda feed: one.run(None, feed), feeds),
-            "every core": (lambda feed: every.run(None, feed), feeds),
-            "guarded": (lambda panel: score(panel, model), panels),
+            "guarded": (partial(score, model=model), panels),
+            **{peer: (run, feeds) for peer, run in peers.items()},
         }
         took = milliseconds(contenders, calls)
-        peer = min(took["one thread"], took["every core"])
-        print(
-            f"| {size:,} | {took['ours']:.3g} ms | {peer:.3g} ms | {peer / took['ours']:.1f}x "
-            f"| {took['guarded']:.3g} ms | {np.median(gaps):.0e} |"
-        )
+        best = [min(took[name, 1], took[name, 0]) for name in graphs]
+        theirs = " | ".join(f"{each:.3g} ms ({each / took['ours']:.1f}x)" for each in best)
+        print(f"| {size:,} | {took['ours']:.3g} ms | {theirs} | {took['guarded']:.3g} ms |")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from panelscore.basics import Bools, Floats, Ints
 from panelscore.scoring.program import Operation
 
+Indices = NDArray[np.uint32]
 Four = tuple[float, float, float, float]
 
 # Rows worked on at once, so that their units stay in the processor's cache.
@@ -16,11 +17,11 @@ _BLOCK_ROWS = 128
 # Taylor series of cos(2πt) in t², highest power first. Within ±1/2 its error is under 1e-14.
 _COSINE = tuple((-4 * math.pi**2) ** k / math.factorial(2 * k) for k in range(12, -1, -1))
 
-_compiled = njit(cache=True, nogil=True, fastmath={"contract"})
+_compiled = njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
 
 
 @_compiled
-def run(features: Floats, steps: Ints, numbers: Floats, nodes: NDArray[np.uint32]) -> Floats:
+def run(features: Floats, steps: Ints, numbers: Floats, nodes: Indices) -> Floats:
     """Samples x forms: carry out a Program's steps."""
     outputs = np.zeros((len(features), steps[-1, 1] + 1))
     for first in range(0, len(features), _BLOCK_ROWS):
@@ -31,7 +32,7 @@ def run(features: Floats, steps: Ints, numbers: Floats, nodes: NDArray[np.uint32
                 _add_weighted(totals, units, own)
                 units = block
             elif operation == Operation.TREES:
-                _add_leaves(totals, block, own.reshape(-1, 2), nodes[step[4] : step[5]])
+                _add_leaves(totals, block, own, nodes[step[4] : step[5]])
             elif operation == Operation.SQUARE:
                 units = units * units
             else:
@@ -55,6 +56,13 @@ def combine(
             terms[row, member] = weights[member] * output
             scores[row] += terms[row, member]
     return terms, scores
+
+
+@_compiled
+def standardise(features: Floats, centre: Floats, scale: Floats) -> None:
+    for row in range(len(features)):
+        for column in range(len(centre)):
+            features[row, column] = (features[row, column] - centre[column]) / scale[column]
 
 
 @_compiled
@@ -138,25 +146,28 @@ def _add_weighted(totals: Floats, units: Floats, weights: Floats) -> None:
 
 
 @_compiled
-def _add_leaves(
-    totals: Floats, features: Floats, numbers: Floats, nodes: NDArray[np.uint32]
-) -> None:
-    """Walk all rows down each tree together. A leaf is its own child, so no step branches.
+def _add_leaves(totals: Floats, features: Floats, numbers: Floats, nodes: Indices) -> None:
+    """Walk down all trees together. A leaf is its own child, so no step branches.
 
-    A node's numbers are its threshold and value; its indices are its two children, its feature
-    and, for a root, the tree's height plus one.
+    A node's numbers are its threshold and its value. Its indices are its two children, its feature
+    and, for a root, the tree's depth plus one. The roots come first.
     """
-    count = len(features)
-    reached, sums = np.empty(count, np.uint32), np.zeros(count)
-    for root in range(len(nodes)):
-        if not nodes[root, 3]:
-            break
-        reached[:] = root
-        for _ in range(nodes[root, 3] - 1):
-            for row in range(count):
-                node = reached[row]
-                goes_right = np.float32(features[row, nodes[node, 2]]) > numbers[node, 0]
-                reached[row] = nodes[node, np.uint32(goes_right)]
-        for row in range(count):
-            sums[row] += numbers[reached[row], 1]
-    totals[:count] += sums
+    trees = depth = 0
+    while 4 * trees < len(nodes) and nodes[4 * trees + 3]:
+        trees, depth = trees + 1, max(depth, nodes[4 * trees + 3] - 1)
+    reached, rounded = np.empty(trees, np.uint64), np.empty(features.shape[1])
+    one, two, four = np.uint64(1), np.uint64(2), np.uint64(4)  # a signed index costs a check
+    for row in range(len(features)):
+        for column in range(len(rounded)):
+            rounded[column] = np.float32(features[row, column])
+        for tree in range(trees):
+            reached[tree] = tree
+        for _ in range(depth):
+            for tree in range(trees):
+                node = reached[tree]
+                goes_right = rounded[nodes[four * node + two]] > numbers[two * node]
+                reached[tree] = nodes[four * node + np.uint64(goes_right)]
+        total = 0.0
+        for node in reached:
+            total += numbers[two * node + one]
+        totals[row] += total

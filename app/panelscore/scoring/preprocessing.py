@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from panelscore.basics import Bools, Floats, Record
+from panelscore.basics import Bools, Floats, Ints, Record
 from panelscore.panels.panel import Mark, Marks
 from panelscore.scoring.arrays import (
     BoolArray,
@@ -65,7 +65,7 @@ class Normalisation(Record):
         if self.method in ("internal_standard", "creatinine"):
             require(self.divisor in range(width), f"{self.method} needs a divisor column")
         if self.method == "quotient":
-            require(np.shape(self.reference) == self.columns.shape, "quotient needs a reference")
+            require_shape(self.columns.shape, reference=np.asarray(self.reference))
 
     def factors(self, filled: Floats) -> Floats:
         if self.method in ("internal_standard", "creatinine"):
@@ -75,7 +75,7 @@ class Normalisation(Record):
             return profile.sum(axis=1)
         if self.method == "vector_length":
             return np.linalg.norm(profile, axis=1)
-        return np.median(profile / self.reference, axis=1)
+        return np.median(profile / np.asarray(self.reference), axis=1)
 
     def apply(self, filled: Floats) -> Floats:
         normalised = filled.copy()
@@ -119,16 +119,24 @@ class View(Record):
         # A masked log is several times slower than a plain one.
         return True if self.logged.all() else self.logged
 
+    @cached_property
+    def _kept(self) -> Ints | slice:
+        # Copying a slice is several times quicker than gathering columns.
+        count = len(self.columns)
+        return slice(count) if np.array_equal(self.columns, np.arange(count)) else self.columns
+
     def apply(self, filled: Floats) -> Floats:
+        from panelscore.scoring import kernels  # numba is slow to import
+
         if self.normalisation:
             filled = self.normalisation.apply(filled)
-        features = filled.take(self.columns, axis=1)
+        features = np.array(filled[:, self._kept], np.float64, order="C")
         np.log(features, out=features, where=self._log_where)
         if self.binning:
             binned = self.binning.features
             features[:, binned] = (features[:, binned, None] > self.binning.edges).sum(axis=2)
-        features -= self.centre
-        features /= self.scale
+        require(features.shape[1:] == self.centre.shape == self.scale.shape, "shapes differ")
+        kernels.standardise(features, self.centre, self.scale)
         if self.clip:
             np.clip(features, -self.clip, self.clip, out=features)
         return features

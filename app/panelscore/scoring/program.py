@@ -21,7 +21,7 @@ class Operation(IntEnum):
 class Step(NamedTuple):
     operation: Operation
     numbers: Floats = np.empty(0)
-    nodes: Ints = np.empty((0, 4), np.int64)
+    nodes: Ints = np.empty(0, np.int64)
 
 
 class Program:
@@ -30,14 +30,14 @@ class Program:
             *((output, step) for output, form in enumerate(forms) for step in form), strict=True
         )
         numbers = np.cumsum([0, *(step.numbers.size for step in steps)])
-        nodes = np.cumsum([0, *(len(step.nodes) for step in steps)])
+        nodes = np.cumsum([0, *(step.nodes.size for step in steps)])
         operations = [step.operation for step in steps]
         self._arrays = (
             np.column_stack(
                 [operations, outputs, numbers[:-1], numbers[1:], nodes[:-1], nodes[1:]]
             ),
             np.concatenate([step.numbers.ravel() for step in steps]),
-            np.concatenate([step.nodes for step in steps]).astype(np.uint32),
+            np.concatenate([step.nodes.ravel() for step in steps]).astype(np.uint32),
         )
 
     def run(self, features: Floats) -> Floats:

@@ -30,8 +30,9 @@ class Survey(NamedTuple):
 
 
 def survey(values: Floats, marks: Marks, filled: Floats, limits: Limits) -> Survey:
-    arrays = map(np.ascontiguousarray, (values, marks, filled))
-    return Survey(*_survey(*arrays, limits.bounds, limits.is_measured, limits.is_required))
+    values, filled = np.ascontiguousarray(values), np.ascontiguousarray(filled)
+    rules = (limits.bounds, limits.is_measured, limits.is_required)
+    return Survey(*_survey(values, np.ascontiguousarray(marks), filled, *rules))
 
 
 @njit(cache=True, nogil=True)
