@@ -47,7 +47,7 @@ def to_onnx(manifest, estimators=None):
     """
     predictor, width, graph = manifest.predictor, len(manifest.analytes), Graph()
     (view,) = predictor.views
-    assert view.logged.all() and not view.normalisation and predictor.combine == "vote"
+    assert (view.logged.all(), view.normalisation, predictor.combine) == (True, None, "vote")
     logged = graph.apply("Log", graph.columns("values", view.columns, width))
     features = graph.apply("Mul", graph.apply("Sub", logged, view.centre), 1 / view.scale)
     if view.clip:

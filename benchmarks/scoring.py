@@ -27,7 +27,7 @@ SIZES = {1: (2000, 500), 96: (200, 50), 100_000: (1, 1)}
 
 
 def convertible_estimators():
-    """`crc-eml`'s own members, fitted again, of the kinds that skl2onnx turns into probabilities."""
+    """`crc-eml`'s own members, fitted again: those that skl2onnx turns into probabilities."""
     options = from_toml((MODELS / "crc-eml.toml").read_bytes())
     data = shared_data("cohorts/crc_serum.csv")
     cohort = read_cohort(read_files([(data.name, data.read_bytes())], options.input), options)

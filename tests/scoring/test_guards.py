@@ -50,6 +50,12 @@ def test_a_call_near_the_threshold_is_borderline():
     assert reasons(result_for([101, *CASE[1:]])) == [("borderline", None)]
 
 
+def test_a_call_that_is_likelier_wrong_than_right_is_borderline():
+    result = result_for(CASE, settings=LabSettings(threshold=3))
+    assert result["confidence"] < 0.5
+    assert reasons(result) == [("borderline", None)]
+
+
 @pytest.mark.parametrize(
     ("cell", "code"),
     [("12o.5", "unreadable_value"), (-3, "impossible_value"), (1e200, "impossible_value")],

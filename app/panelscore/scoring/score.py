@@ -21,7 +21,7 @@ from panelscore.scoring.results import Results
 from panelscore.scoring.settings import DEFAULT_SETTINGS, LabSettings, choices_in_force
 from panelscore.scoring.survey import survey
 
-_BORDERLINE = Flag("borderline", "The score is close to the threshold.")
+_BORDERLINE = Flag("borderline", "The score is too close to the threshold for a firm call.")
 _NOT_FINITE = Flag("impossible_value", "These values give no finite score.")
 
 
@@ -47,13 +47,16 @@ def score(
     confidences = probabilities = [None] * len(panel)
     if isinstance(decision, Threshold):
         threshold = decision.value
-        for row in findings.scorable_among(np.abs(scores - threshold) < decision.borderline):
-            findings.note(row, _BORDERLINE)
+        is_borderline = np.abs(scores - threshold) < decision.borderline
         if calibration := decision.calibration:
             prevalence = settings.prevalence or calibration.prevalence
             even = calibration.probability(scores)
-            confidences = np.where(calls, even, 1 - even).tolist()
+            confidence = np.where(calls, even, 1 - even)
+            is_borderline |= confidence < 0.5
+            confidences = confidence.tolist()
             probabilities = calibration.probability(scores, prevalence).tolist()
+        for row in findings.scorable_among(is_borderline):
+            findings.note(row, _BORDERLINE)
 
     statuses, names = ["scored"] * len(panel), decision.calls
     numbers = scores.tolist()
