@@ -14,16 +14,15 @@ from sqlalchemy import Connection, Row
 
 from panelscore.audit.actor import Actor
 from panelscore.audit.tables import chain_head, events
+from panelscore.store.driver import execute, insert_rows
 from panelscore.store.schema import now
 
 START = "0" * 64
 LABELS: dict[str, str] = {}
 
-_HASHED = ("id", "at", "type", "actor", "actor_name", "target", "details", "covers")
 _CANONICAL = orjson.OPT_SORT_KEYS | orjson.OPT_SERIALIZE_NUMPY
-_HEAD = chain_head.select()
-_MOVE_HEAD = chain_head.update()
-_INSERT = events.insert()
+_HEAD = str(chain_head.select())
+_CLEAR_HEAD = str(chain_head.delete())
 
 
 @dataclass(frozen=True)
@@ -70,37 +69,29 @@ def record(
 def record_many(connection: Connection, entries: Sequence[Entry]) -> list[int]:
     number, previous = head(connection)
     moment = now()
-    rows: list[dict[str, Any]] = []
-    for entry in entries:
+    rows = []
+    for kind, actor, target, details, covers in entries:
         number += 1
-        row = {
-            "id": number,
-            "at": moment,
-            "type": entry.type.name,
-            "actor": entry.actor.ref,
-            "actor_name": entry.actor.name,
-            "target": entry.target,
-            "details": orjson.dumps(entry.details or {}, option=_CANONICAL).decode(),
-            "covers": entry.covers,
-        }
-        row["hash"] = previous = link(previous, row)
-        rows.append(row)
+        text = orjson.dumps(details or {}, option=_CANONICAL).decode()
+        event = (number, moment, kind.name, actor.ref, actor.name, target, text, covers)
+        previous = link(previous, event)
+        rows.append((*event, previous))
     if rows:
-        connection.execute(_INSERT, rows)
-        move = _MOVE_HEAD if rows[0]["id"] > 1 else chain_head.insert()
-        connection.execute(move, {"number": number, "hash": previous})
-    return [row["id"] for row in rows]
+        insert_rows(connection, events, rows)
+        execute(connection, _CLEAR_HEAD)
+        insert_rows(connection, chain_head, [(number, previous)])
+    return [row[0] for row in rows]
 
 
-def link(previous: str, event: Mapping[Any, Any]) -> str:
-    """An event's hash, which depends on every event before it."""
-    return digest([previous, *[event[field] for field in _HASHED]])
+def link(previous: str, event: Sequence[Any]) -> str:
+    """The hash of an event's other columns, which depends on every event before it."""
+    return digest([previous, *event])
 
 
 def head(connection: Connection) -> tuple[int, str]:
     """The last event's number and hash."""
-    last = connection.execute(_HEAD).first()
-    return (last.number, last.hash) if last else (0, START)
+    ((number, last),) = execute(connection, _HEAD)[:1] or [(0, START)]
+    return number, last
 
 
 def events_of(connection: Connection, *types: EventType) -> Iterator[Row[Any]]:

@@ -71,7 +71,8 @@ def _chain_faults(connection: Connection) -> Iterator[str]:
 def _follows(previous: str, event: dict[str, Any]) -> bool:
     try:
         event["at"] = datetime.fromisoformat(str(event["at"])).replace(tzinfo=UTC)
-        return trail.link(previous, event) == event["hash"]
+        *hashed, noted = event.values()
+        return trail.link(previous, hashed) == noted
     except (TypeError, ValueError):
         return False
 

@@ -3,7 +3,8 @@
 import os
 import socket
 import tempfile
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -22,6 +23,10 @@ def serve(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 8000,
     workers: Annotated[int, typer.Option(min=1, help="How many processes serve.")] = 1,
     worker: Annotated[bool, typer.Option(help="Also run studies and deliveries.")] = True,
+    mllp_port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="Also take HL7 here, with no sign-in.")
+    ] = None,
+    mllp_host: Annotated[str, typer.Option(help="The address for --mllp-port.")] = "127.0.0.1",
 ) -> None:
     """Serve the pages and the REST API."""
     import uvicorn
@@ -29,16 +34,20 @@ def serve(
     from panelscore.serving import logs
     from panelscore.web.worker import alongside
 
-    _check_port(host, port)
+    # Before the greeting, which would otherwise send people to some other program.
+    _listen(host, port).close()
     with ExitStack() as stack:
+        mllp = mllp_port and stack.enter_context(_listen(mllp_host, mllp_port, "mllp-"))
         if workers > 1:
             metrics_folder = tempfile.TemporaryDirectory(prefix="panelscore-metrics-")
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(metrics_folder)
         _prepare_and_greet(host, port)
         if worker:
             stack.enter_context(alongside())
+        if mllp:
+            stack.enter_context(_answering_hl7(mllp))
         uvicorn.run(
-            "panelscore.web.app:create_app",
+            "panelscore.web.app:create_served_app",
             factory=True,
             host=host,
             port=port,
@@ -84,16 +93,27 @@ def restore(path: Annotated[Path, typer.Argument(help="A file written by `backup
     warn(f"Restored {rows:,} rows. Check them with `panelscore audit verify`.")
 
 
-def _check_port(host: str, port: int) -> None:
-    """Before the greeting, which would otherwise send people to some other program."""
+def _listen(host: str, port: int, prefix: str = "") -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        socket.create_server((host, port), family=family).close()
+        return socket.create_server((host, port), family=family)
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
         raise Unavailable(
-            f"Cannot listen on {host} port {port}: {reason}. Choose another --host or --port."
+            f"Cannot listen on {host} port {port}: {reason}. "
+            f"Choose another --{prefix}host or --{prefix}port."
         ) from None
+
+
+@contextmanager
+def _answering_hl7(listener: socket.socket) -> Iterator[None]:
+    from panelscore.lims.hl7.mllp import listening
+    from panelscore.store.opening import open_database
+
+    host, port = listener.getsockname()[:2]
+    print(f"Taking HL7 over MLLP on {host} port {port}, from anyone who can reach it", flush=True)
+    with closing(open_database()) as database, listening(database, listener):
+        yield
 
 
 def _prepare_and_greet(host: str, port: int) -> None:

@@ -18,7 +18,9 @@ FULL = "The database's disk is full, so nothing was stored. Free some space, the
 UNREACHABLE = "The database cannot be reached. Try again shortly."
 UNWRITABLE = "The database file cannot be read or written. Check its disk and its permissions."
 DAMAGED = "The database file is damaged, or is not a database. Restore a backup."
+_UNSTORABLE = "A number is too large, or a text holds a character that cannot be stored."
 
+SQLITE_ERRORS = (sqlite3.Error, OverflowError, UnicodeEncodeError)
 _SQLITE_FAULTS = {
     sqlite3.SQLITE_BUSY: BUSY,
     sqlite3.SQLITE_PROTOCOL: BUSY,
@@ -83,7 +85,7 @@ def make_engine(url: URL, lock_wait: float, *, writes: bool) -> Engine:
 
 def _sqlite_engine(url: URL, lock_wait: float, writes: bool, **options: Any) -> Engine:
     # Left to itself, the driver begins transactions late, and not at all for reads.
-    arguments = {"isolation_level": None, "timeout": lock_wait}
+    arguments = {"isolation_level": None, "timeout": lock_wait, "cached_statements": 512}
     engine = create_engine(url, connect_args=arguments, **options)
 
     @event.listens_for(engine, "connect")
@@ -139,15 +141,19 @@ def _postgresql_engine(url: URL, lock_wait: float, writes: bool, **options: Any)
     return engine
 
 
+def explain_sqlite(error: BaseException) -> Refusal | None:
+    if isinstance(error, OverflowError | UnicodeEncodeError | sqlite3.DataError):
+        return BadInput(_UNSTORABLE)
+    message = _SQLITE_FAULTS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+    return Unavailable(message) if message else None
+
+
 def _explain(context: ExceptionContext) -> Refusal | None:
     error = context.original_exception
-    if isinstance(error, OverflowError | UnicodeEncodeError) or isinstance(
-        context.sqlalchemy_exception, exc.DataError
-    ):
-        return BadInput("A number is too large, or a text holds a character that cannot be stored.")
-    if isinstance(error, sqlite3.Error):
-        message = _SQLITE_FAULTS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
-        return Unavailable(message) if message else None
+    if isinstance(context.sqlalchemy_exception, exc.DataError):
+        return BadInput(_UNSTORABLE)
+    if isinstance(error, SQLITE_ERRORS):
+        return explain_sqlite(error)
     state = getattr(error, "sqlstate", None) or ""
     if state.startswith("54"):
         return BadInput("A text is too long to be stored.")

@@ -1,44 +1,21 @@
-"""Statements over many rows, handed to the driver with no work for each row."""
+"""Queries that many rows share."""
 
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import Connection, Table, func, select
+from sqlalchemy import Connection, func, select
 
+from panelscore.store.driver import execute
 from panelscore.submissions.tables import changes, results, submissions
 
 _MOST_PARAMETERS = 5000
-_LAST = select(
-    *(select(func.max(table.c.id)).scalar_subquery() for table in (submissions, results, changes))
-)
-
-
-def insert_rows(connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
-    """Each row has every column, in the table's order, as a type that the driver knows."""
-    if not rows:
-        return
-    # SQLite's driver takes longer over a None than over a value, so empty columns are left out.
-    columns = zip(table.columns.keys(), zip(*rows, strict=True), strict=True)
-    given = {
-        name: cells
-        for name, cells in columns
-        if cells[0] is not None or cells.count(None) < len(rows)
-    }
-    statement = _insert(table.name, tuple(given), connection.dialect.name)
-    connection.exec_driver_sql(statement, list(zip(*given.values(), strict=True)))
-
-
-@lru_cache
-def _insert(table: str, columns: tuple[str, ...], dialect: str) -> str:
-    names = ", ".join(f'"{name}"' for name in columns)
-    places = ", ".join(["?" if dialect == "sqlite" else "%s"] * len(columns))
-    return f"INSERT INTO {table} ({names}) VALUES ({places})"
+_NUMBERED = (submissions, results, changes)
+_LAST = str(select(*(select(func.max(table.c.id)).scalar_subquery() for table in _NUMBERED)))
 
 
 def last_numbers(connection: Connection) -> tuple[int, int]:
     """The last submission's id, and the last of the ids that results and changes share."""
-    submission, result, change = connection.execute(_LAST).one()
+    ((submission, result, change),) = execute(connection, _LAST)
     return submission or 0, max(result or 0, change or 0)
 
 

@@ -9,9 +9,10 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select
 
 from panelscore.audit.actor import Actor
 from panelscore.audit.trail import EventType, digest, record
+from panelscore.store.driver import insert_rows
 from panelscore.store.schema import now
 from panelscore.submissions import events, seals
-from panelscore.submissions.bulk import chunks, insert_rows, last_numbers
+from panelscore.submissions.bulk import chunks, last_numbers
 from panelscore.submissions.entities import ERASED, Result, State
 from panelscore.submissions.tables import OWN_RESULTS, changes, decisions, results, submissions
 

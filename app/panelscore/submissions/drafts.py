@@ -23,6 +23,8 @@ from panelscore.submissions.parts import to_parts
 
 Lent = list[tuple[int, str]]
 
+_EMPTY = dict.fromkeys(Result._fields, repeat(None))
+
 
 class Retry(NamedTuple):
     """Requests with one key are one submission. Both parts are digests."""
@@ -140,9 +142,9 @@ def result_columns(scored: Results, rows: Sequence[int] | None) -> dict[str, Any
 
 
 def rows_of(columns: dict[str, Any]) -> list[Result]:
-    nothing = repeat(None)
-    cells = zip(*(columns.get(name, nothing) for name in Result._fields), strict=False)
-    return list(map(Result._make, cells))
+    cells = zip(*(_EMPTY | columns).values(), strict=False)
+    # What `Result._make` does, without a call of a Python function for each row.
+    return list(map(tuple.__new__, repeat(Result), cells))
 
 
 def record_text(record: Record) -> str:

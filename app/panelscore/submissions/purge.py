@@ -8,6 +8,7 @@ import os
 import secrets
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import orjson
@@ -19,16 +20,17 @@ from panelscore.errors import BadInput, NotFound
 from panelscore.panels.storage import from_bytes, to_bytes
 from panelscore.registry.events import checked_reason
 from panelscore.store.database import Database
+from panelscore.store.driver import insert_rows
 from panelscore.submissions import events, seals
-from panelscore.submissions.bulk import chunks, insert_rows
+from panelscore.submissions.bulk import chunks
 from panelscore.submissions.changes import history_of, recount
 from panelscore.submissions.drafts import record_text
 from panelscore.submissions.entities import ERASED, Kept, Result, Submission
+from panelscore.submissions.lineage import forebears
 from panelscore.submissions.parts import to_parts
 from panelscore.submissions.redaction import Redactor
 from panelscore.submissions.stored import (
     Found,
-    found_by_id,
     found_where,
     input_of,
     of_submission,
@@ -50,38 +52,71 @@ from panelscore.submissions.tables import (
 erasers: list[Callable[[Connection, Sequence[Result]], None]] = []
 
 
+class Holder(NamedTuple):
+    """Something that holds a subject and cannot be cut, so that someone must delete it whole."""
+
+    label: str
+    link: str
+
+
+# Each is given a subject's id and those of their samples.
+finders: list[Callable[[Connection, set[str]], list[Holder]]] = []
+
+
 class Purge(NamedTuple):
     results: int
     submissions: list[int]
+    spared: list[int]
+    still_held_in: list[str]
 
 
-def to_erase(connection: Connection, subject_id: str) -> list[Found]:
-    """The subject's results, those that they replaced, and other runs that name no subject."""
-    found: dict[int, Found] = {}
-    new = found_where(connection, results.c.subject_id == subject_id)
-    if not new:
+def holders_of(connection: Connection, subject_id: str) -> list[Holder]:
+    ids = {subject_id}
+    with suppress(NotFound):
+        ids |= {found.result.sample_id for found in reach_of(connection, subject_id).erased}
+    return [holder for find in finders for holder in find(connection, ids)]
+
+
+def still_held(labels: Sequence[str]) -> str:
+    return f" Still held in: {'; '.join(labels)}. Delete that under Studies." if labels else ""
+
+
+class Reach(NamedTuple):
+    erased: list[Found]
+    spared: list[Found]  # name no subject, and have an id that another subject's sample has too
+
+
+def reach_of(connection: Connection, subject_id: str) -> Reach:
+    """The subject's results, those that they replaced, and their samples' runs by any model."""
+    named = found_where(connection, results.c.subject_id == subject_id)
+    if not named:
         raise NotFound(f"No result has the subject id '{subject_id}'.")
-    while new:
-        found |= {each.result.id: each for each in new}
-        samples = {(each.result.model, each.result.sample_id) for each in new}
-        related = list(
-            found_by_id(connection, filter(None, (r.supersedes for r, _ in new))).values()
-        )
-        for ids in chunks({sample_id for _, sample_id in samples}):
-            unnamed = found_where(
-                connection, results.c.sample_id.in_(ids), results.c.subject_id.is_(None)
-            )
-            related += [
-                run for run in unnamed if (run.result.model, run.result.sample_id) in samples
-            ]
-        new = [run for run in related if run.result.id not in found and run.result.status != ERASED]
-    return [found[result_id] for result_id in sorted(found)]
+    own = _with_forebears(connection, named)
+    # An id that was corrected may well be someone else's.
+    replaced = {result.supersedes for result, _ in own.values()}
+    alike = [
+        found
+        for ids in chunks({result.sample_id for result, _ in named if result.id not in replaced})
+        for found in found_where(connection, results.c.sample_id.in_(ids))
+        if found.result.id not in own
+    ]
+    shared = {result.sample_id for result, _ in alike if result.subject_id}
+    unnamed = [found for found in alike if not found.result.subject_id]
+    own |= _with_forebears(connection, [f for f in unnamed if f.result.sample_id not in shared])
+    return Reach(sorted(own.values()), sorted(f for f in unnamed if f.result.id not in own))
+
+
+def _with_forebears(connection: Connection, some: Sequence[Found]) -> dict[int, Found]:
+    lines = forebears(connection, (result for result, _ in some)).values()
+    return {f.result.id: f for line in (some, *lines) for f in line if f.result.status != ERASED}
 
 
 def purge(database: Database, actor: Actor, subject_id: str, reason: str) -> Purge:
     reason = checked_reason(reason)
     with database.write() as connection:
-        doomed = [found.result for found in to_erase(connection, subject_id)]
+        reach = reach_of(connection, subject_id)
+        held = [holder.label for holder in holders_of(connection, subject_id)]
+        doomed = [found.result for found in reach.erased]
         redactor = Redactor(doomed)
         if redactor.text(reason) != reason:
             raise BadInput("The reason stays in the audit trail, so it must not hold the ids.")
@@ -108,7 +143,7 @@ def purge(database: Database, actor: Actor, subject_id: str, reason: str) -> Pur
         recount(connection, rows)
         record(connection, events.PURGED, actor, events.target(doomed[0].submission_id), details)
     database.erase_leftovers()
-    return Purge(len(doomed), sorted(rows))
+    return Purge(len(doomed), sorted(rows), [result.id for result, _ in reach.spared], held)
 
 
 def _family(connection: Connection, submission_ids: Sequence[int]) -> list[Submission]:
@@ -131,7 +166,9 @@ def _rewrite(
         controls=controls and to_bytes(redactor.controls(from_bytes(controls))),
         parts=to_parts(redactor.panel(before.panel, rows, submission.first_result)),
     )
-    emptied: dict[str, Any] = dict.fromkeys(("label", "files_sha256", "request_sha256"))
+    emptied: dict[str, Any] = dict.fromkeys(
+        ("label", "files_sha256", "request_sha256", "retry_key")
+    )
     connection.execute(
         inputs.update()
         .where(own)

@@ -4,30 +4,32 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import orjson
-from sqlalchemy import Connection, false, text
+from sqlalchemy import Connection, bindparam, false, func, select
 
+from panelscore.store.driver import execute
 from panelscore.submissions.bulk import chunks
 from panelscore.submissions.entities import Result, State
+from panelscore.submissions.lineage import forebears
 from panelscore.submissions.stored import Found, found_where
 from panelscore.submissions.tables import results
 
 Runs = dict[str, dict[str, int]]  # model -> sample id -> its latest result
 
 # One descent of the index for each id, however often it has been run.
+# The answer is one JSON object, since fetching a row costs more than finding it.
 _LATEST = """
-    SELECT (
-        SELECT id FROM results WHERE sample_id = given.value AND model = :model
+    SELECT CAST({gather}(given.value, (
+        SELECT id FROM results WHERE sample_id = given.value AND model = {mark}
         AND practice = {false} ORDER BY id DESC LIMIT 1
-    ) FROM {ids}
+    )) AS text) FROM {ids} AS given
 """
 _STATEMENTS = {
-    "sqlite": text(_LATEST.format(false=0, ids="json_each(:ids) AS given ORDER BY given.key")),
-    "postgresql": text(
-        _LATEST.format(
-            false="false",
-            ids="json_array_elements_text(CAST(:ids AS json)) WITH ORDINALITY AS given(value, at) "
-            "ORDER BY given.at",
-        )
+    "sqlite": _LATEST.format(gather="json_group_object", mark="?", false=0, ids="json_each(?)"),
+    "postgresql": _LATEST.format(
+        gather="json_object_agg",
+        mark="%s",
+        false="false",
+        ids="json_array_elements_text(CAST(%s AS json))",
     ),
 }
 
@@ -39,28 +41,44 @@ def latest_runs(connection: Connection, samples: Iterable[tuple[str, Sequence[st
         asked[model] += sample_ids
     runs = {}
     for model, ids in asked.items():
-        parameters = {"model": model, "ids": orjson.dumps(ids).decode()}
-        latest = connection.execute(_STATEMENTS[connection.dialect.name], parameters).scalars()
-        runs[model] = dict(zip(ids, latest.all(), strict=True))
+        statement = _STATEMENTS[connection.dialect.name]
+        ((latest,),) = execute(connection, statement, (model, orjson.dumps(ids).decode()))
+        runs[model] = orjson.loads(latest)
     return runs
 
 
 def other_runs(connection: Connection, own: Sequence[Result]) -> dict[int, list[Found]]:
     """By result id, the other results of its sample that have not been withdrawn."""
     samples = [each for each in own if each.status in ("scored", "no_result") and not each.practice]
+    repeated = _repeated(connection, {result.sample_id for result in samples})
     runs: dict[tuple[str, str], list[Found]] = defaultdict(list)
-    for ids in chunks({result.sample_id for result in samples}):
+    for ids in chunks(repeated):
         same = results.c.sample_id.in_(ids), results.c.practice == false()
         for found in found_where(connection, *same):
             if found.state != State.WITHDRAWN and found.result.status != "control":
                 runs[found.result.model, found.result.sample_id].append(found)
+    # A released result and the correction that awaits release in its place are one run.
+    pending = (r for same in runs.values() for r, state in same if state == State.PRELIMINARY)
+    lines = forebears(connection, pending)
+    kin = {(old.id, new) for new, line in lines.items() for old, _ in line}
     others = {
         result.id: [
-            run for run in runs[result.model, result.sample_id] if _rivals(result, run.result)
+            run
+            for run in runs[result.model, result.sample_id]
+            if _rivals(result, run.result) and tuple(sorted((result.id, run.result.id))) not in kin
         ]
         for result in samples
+        if result.sample_id in repeated
     }
     return {result_id: found for result_id, found in others.items() if found}
+
+
+def _repeated(connection: Connection, sample_ids: set[str]) -> set[str]:
+    """Those with more than one result. The index alone tells, so most rows are never read."""
+    name = results.c.sample_id
+    query = select(name).where(name.in_(bindparam("ids"))).group_by(name).having(func.count() > 1)
+    groups = (connection.scalars(query, {"ids": ids}) for ids in chunks(sorted(sample_ids)))
+    return {sample_id for group in groups for sample_id in group}
 
 
 def _rivals(one: Result, other: Result) -> bool:

@@ -9,16 +9,15 @@ from sqlalchemy import Connection, Table, select
 from panelscore.accounts import lab
 from panelscore.audit.actor import SYSTEM
 from panelscore.audit.trail import Entry, record_many
+from panelscore.store.driver import insert_rows
 from panelscore.store.schema import now
 from panelscore.submissions import events, seals
-from panelscore.submissions.bulk import insert_rows, last_numbers
+from panelscore.submissions.bulk import last_numbers
 from panelscore.submissions.changes import decide
 from panelscore.submissions.drafts import Draft, rows_of
 from panelscore.submissions.entities import Result, State, Stored
 from panelscore.submissions.reruns import Runs, latest_runs
 from panelscore.submissions.tables import files, inputs, lenders, panel_parts, results, submissions
-
-_INSERT_SUBMISSIONS = submissions.insert()
 
 
 def store_many(connection: Connection, drafts: list[Draft]) -> list[Stored | None]:
@@ -88,6 +87,7 @@ def _reruns(draft: Draft, ids: range, runs: Runs) -> list[int | None]:
 
 def _insert(connection: Connection, drafts: Sequence[Draft], stored: Sequence[Stored]) -> None:
     rows: dict[Table, list[Any]] = {
+        submissions: [each.submission for each in stored],
         inputs: [],
         panel_parts: [],
         files: [],
@@ -112,7 +112,6 @@ def _insert(connection: Connection, drafts: Sequence[Draft], stored: Sequence[St
         }
         target, covers = events.target(submission.id), seals.cover(submission, sealed)
         entries.append(Entry(draft.event, draft.intake.actor, target, details, covers))
-    connection.execute(_INSERT_SUBMISSIONS, [each.submission._asdict() for each in stored])
     for table, new in rows.items():
         insert_rows(connection, table, new)
     record_many(connection, entries)

@@ -1,6 +1,7 @@
 """Assemble the features into one application."""
 
 import asyncio
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from typing import Any
@@ -24,8 +25,10 @@ from panelscore.web import operations
 from panelscore.web.edge import Edge
 from panelscore.web.features import gathered
 from panelscore.web.rules import describe_access, ruled_routes
+from panelscore.web.shortcut import Shortcut
 
 _READERS_AT_ONCE = 8
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class Application(FastAPI):
@@ -52,12 +55,22 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     for router in (*gathered("routers"), operations.router):
         app.include_router(router)
     app.mount(OPEN_FOLDER, StaticFiles(directory=STATIC))
+    routes, busiest = ruled_routes(app), gathered("busiest")
+    app.add_middleware(Shortcut, [pair for pair in routes if pair[0].endpoint in busiest])
     app.add_middleware(lambda inner: Gate(inner, app.state.settings))
     app.add_middleware(Edge)
     app.state.settings = settings or load_settings()
-    app.state.route_paths = {route.endpoint: route.path for route, _ in ruled_routes(app)}
+    app.state.route_paths = {route.endpoint: route.path for route, _ in routes}
     app.state.error_formats = dict(gathered("error_formats"))
     app.state.audit_checks = gathered("audit_checks")
+    return app
+
+
+def create_served_app() -> FastAPI:
+    """For a process that only serves. Reference counts free nearly all, so collect seldom."""
+    app = create_app()
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     return app
 
 
