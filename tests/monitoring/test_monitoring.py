@@ -114,6 +114,23 @@ def test_drift_is_judged_in_the_unit_that_each_submission_was_sent_in(database, 
     assert (found["drift_samples"], found["alarms"]) == (80, [])
 
 
+def test_a_pool_normalised_model_drifts_with_its_samples_and_not_with_the_instrument(
+    database, lims, technician
+):
+    install(database, make_model("pooled", pool_normalised=True))
+
+    def run_plate(name, values, gain, pools=3):
+        ids = [f"{name}{row}" for row in range(len(values))] + [f"QC_{n}" for n in range(pools)]
+        send(lims, np.vstack([values, np.ones((pools, 6))]) * gain, ids, name="pooled")
+        return overview(technician, "pooled")
+
+    assert run_plate("a", usual_values(40), [50, 9, 3, 70, 1, 20])["alarms"] == []
+    without_pools = run_plate("b", usual_values(40, 2), 500, pools=0)
+    assert (without_pools["drift_samples"], without_pools["alarms"]) == (40, [])
+    shifted = run_plate("c", usual_values(40, 3) * [1, 1.8, 1, 1, 1, 1], 7)
+    assert [each["analyte"] for each in shifted["analytes"] if each["drifted"]] == ["Glycine"]
+
+
 @on_both_databases
 def test_controls_break_westgard_rules_against_a_fixed_baseline(lims, reviewer):
     def run_pools(number, glycine=1.0):
@@ -183,6 +200,17 @@ def test_outcomes_give_the_accuracy_of_the_calls_that_stand(database, lims, admi
     assert figures()[0] == 3
     with database.read() as connection:
         assert len(connection.execute(outcomes.select()).all()) == 3
+
+
+def test_an_outcome_is_held_against_the_released_call_and_its_own_subjects(lims, admin):
+    send(lims, LOW, ["01"], subject_id=["P"])
+    admin.post("/api/v1/submissions/1/release")
+    send(lims, HIGH, ["01"], subject_id=["P"])
+    admin.post(f"{API}/outcomes", json={"outcomes": {"01": True}})
+    other = send(lims, HIGH, ["01"], subject_id=["Q"])["id"]
+    rescored = admin.post(f"/api/v1/submissions/{other}/rescore", json={"reason": "Again"}).json()
+    assert admin.post(f"/api/v1/submissions/{rescored['id']}/release").json()["released"]
+    assert overview(admin)["outcomes"][0]["calls"]["false_negatives"] == 1
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -38,6 +39,14 @@ def test_commands_reach_a_running_server_and_score_as_it_does(
 
     models("rollback", "toy", "--reason", "Worse")
     assert send(lims, SAMPLE)["model"]["version"] == "1"
+
+
+def test_control_targets_are_added_to_those_saved(database, environment):
+    install(database, make_model())
+    for target in ("Cal4:Alanine=361", "Cal4:Glycine=2.5"):
+        options = ["--target", target, "--reason", "New lot"]
+        printed = run("models", "settings", "toy", *options, env=environment).stdout
+    assert json.loads(printed)["qc"]["targets"] == {"Cal4": {"Alanine": 361, "Glycine": 2.5}}
 
 
 def test_without_a_database_a_name_is_resolved_without_opening_or_making_one(environment):

@@ -12,13 +12,16 @@ from panelscore.submissions.drafts import Intake
 from panelscore.submissions.entities import Result
 from panelscore.submissions.stored import record_of
 from panelscore.submissions.submit import submit_blocking
-from panelscore.submissions.tables import results
+from panelscore.submissions.tables import results, submissions
 from panelscore.submissions.verify import check
 from panelscore.web.features import all_tables
 from tests.submissions.lab import (
     HIGH,
     LOW,
+    SUBMIT,
     answer,
+    body,
+    deploy,
     faults,
     pools,
     recomputes,
@@ -26,9 +29,10 @@ from tests.submissions.lab import (
     table,
     upload,
     upload_in_page,
+    words,
 )
 from tests.support.databases import on_both_databases
-from tests.support.models import make_panel
+from tests.support.models import make_model, make_panel
 
 pytestmark = pytest.mark.usefixtures("toy")
 
@@ -104,7 +108,7 @@ def test_a_purge_leaves_no_trace_of_the_subject_and_everyone_else_intact(
     assert all(trace in everything_stored(database) for trace in traces)
 
     assert "must not hold" in answer(purge(admin, reason="person-77 asked"), 422)["detail"]
-    assert answer(purge(admin)) == {"results": 3, "submissions": [1, 2, 3]}
+    assert answer(purge(admin))["submissions"] == [1, 2, 3]
     stored = everything_stored(database)
     assert [trace for trace in traces if trace in stored] == []
     assert faults(database) == []
@@ -125,6 +129,33 @@ def test_a_purge_spares_another_subjects_tube_with_the_same_id(lims, admin):
     other = send(lims, {"1": LOW}, subject_id=["PERSON-78"])
     assert answer(purge(admin))["results"] == 1
     assert answer(lims.get("/api/v1/submissions/2")) == other
+
+
+def test_a_purge_reaches_other_models_but_not_a_run_that_may_be_someone_elses(
+    lims, checker, admin, database
+):
+    deploy(database, make_model("other"))
+    send(lims, {"own": HIGH, "shared": HIGH, "mistyped": HIGH}, subject_id=["PERSON-77"] * 3)
+    send(lims, {"shared": LOW}, subject_id=["PERSON-78"])
+    unnamed = body({"own": HIGH, "shared": LOW, "mistyped": LOW})
+    answer(lims.post("/api/v1/models/other/submissions", json=unnamed), 201)
+    answer(checker.post("/api/v1/results/3/correct", json={"reason": "X", "sample_id": "b"}), 201)
+    assert "These are kept" in words(admin.get("/subjects/purge?id=PERSON-77"))
+    assert answer(purge(admin))["spared"] == [6]
+    left = answer(lims.get("/api/v1/submissions/3"))["results"]
+    assert [each["sample_id"] for each in left] == ["", "shared", "mistyped"]
+
+
+def test_a_purge_leaves_no_digest_of_an_idempotency_key_to_test_guesses_against(
+    lims, admin, database
+):
+    sent = body({"a": HIGH}, subject_id=["PERSON-77"])
+    answer(lims.post(SUBMIT, json=sent, headers={"idempotency-key": "PERSON-77"}), 201)
+    with database.read() as connection:
+        digest = connection.execute(submissions.select()).one().retry_key.encode()
+    answer(purge(admin))
+    assert digest not in everything_stored(database)
+    assert faults(database) == []
 
 
 def test_an_orders_context_follows_its_sample_and_is_erased_with_it(admin, checker, database):

@@ -85,8 +85,8 @@ def test_the_feed_and_listeners_hear_a_results_whole_life_in_order(lims, checker
     life = [
         ("scored", old),
         ("released", old),
-        ("withdrawn", old),
         ("scored", new),
+        ("withdrawn", old),
         ("corrected", new),
     ]
     assert [(change.event, change.result.id) for change in feed.changes] == life == heard

@@ -16,6 +16,7 @@ from tests.submissions.lab import (
     send,
     set_lab,
     states,
+    words,
 )
 from tests.support.databases import on_both_databases
 from tests.support.models import make_model
@@ -68,15 +69,82 @@ def test_a_correction_is_a_new_linked_result_that_someone_else_releases(
     assert result["score"] == pytest.approx(sent["results"][1]["score"], abs=1e-12)
     old = answer(lims.get("/api/v1/results/1"))
     assert (old["score"], old["superseded_by"]) == (sent["results"][0]["score"], result["id"])
-    assert states(lims, sent) == ["withdrawn", "final"]
+    assert (old["state"], old["other_runs"]) == ("final", [])
 
     answer(release(checker, new), 403)
     again = answer(act(checker, "correct", new, sample_id="a2"), 201)
     answer(release(admin, again))
-    assert states(lims, again) == ["corrected"]
+    assert (states(lims, sent), states(lims, again)) == (["withdrawn", "final"], ["corrected"])
     assert again["results"][0]["score"] == result["score"]
     assert all(recomputes(lims, each) for each in (sent, new, again))
     assert faults(database) == []
+
+
+@on_both_databases
+def test_a_released_result_stays_in_force_until_its_one_revision_is_released(
+    lims, checker, reviewer
+):
+    def rescore(status):
+        return answer(checker.post("/api/v1/submissions/1/rescore", json=WHY), status)
+
+    sent = send(lims, {"a": HIGH, "b": LOW})
+    answer(release(checker, sent))
+    mistaken = answer(act(checker, "correct", sent, values={"Alanine": 60}), 201)
+    assert "A revision awaits release" in words(reviewer.get("/results/1"))
+    assert "Alanine: 160 → 60" in words(reviewer.get(f"/results/{mistaken['results'][0]['id']}"))
+    assert answer(act(checker, "correct", sent, values={"Alanine": 9}), 409)["code"] == "superseded"
+    rest = rescore(201)
+    assert [each["sample_id"] for each in rest["results"]] == ["b"]
+    assert rescore(409)["code"] == "superseded"
+
+    answer(act(checker, "withdraw", mistaken))
+    assert states(lims, sent) == ["final", "final"]
+    assert answer(lims.get("/api/v1/results/1"))["superseded_by"] is None
+    answer(release(checker, rest))
+    assert (states(lims, sent), states(lims, rest)) == (["final", "withdrawn"], ["corrected"])
+
+
+def test_choosing_a_correction_withdraws_what_it_replaces_and_the_other_run(lims, checker, admin):
+    first = send(lims, {"a": HIGH})
+    answer(release(checker, first))
+    rerun = send(lims, {"a": LOW})
+    corrected = answer(act(checker, "correct", first, values={"Alanine": 150}), 201)
+    assert answer(release(admin, corrected))["released"] == []
+    answer(act(admin, "choose", corrected))
+    found = [states(lims, each) for each in (first, rerun, corrected)]
+    assert found == [["withdrawn"], ["withdrawn"], ["corrected"]]
+
+
+def test_anothers_small_edit_does_not_let_the_submitter_release(reviewer, technician, checker):
+    send(reviewer, {"a": HIGH})
+    technician.post("/results/1/correct", data=WHY | {"order_id": "7"})
+    edited = answer(checker.get("/api/v1/submissions/2"))
+    assert answer(release(reviewer, edited), 403)["code"] == "own_submission"
+    rescored = answer(checker.post("/api/v1/submissions/2/rescore", json=WHY), 201)
+    answer(release(reviewer, rescored), 403)
+    assert answer(release(checker, rescored))["released"]
+
+
+def test_a_retired_version_gives_no_new_score_and_its_results_say_so(lims, checker, admin):
+    sent = send(lims, {"a": HIGH})
+    answer(admin.post("/api/v1/models/toy/versions/1/retire", json=WHY))
+    assert "has been retired" in words(admin.get("/results/1"))
+    refusal = answer(act(checker, "correct", sent, values={"Alanine": 60}), 409)
+    assert refusal["code"] == "version_retired"
+    answer(act(checker, "correct", sent, subject_id="P9"), 201)
+
+
+@on_both_databases
+def test_pages_do_not_count_a_withdrawn_result_as_a_positive(lims, checker, reviewer):
+    sent = send(lims, {"a": HIGH, "b": HIGH, "c": LOW, "d": UNREADABLE})
+    for row in (0, 3):
+        answer(act(checker, "withdraw", sent, row))
+    page = words(reviewer.get("/submissions/1"))
+    assert "All 4 Positive 1 Negative 1 No result 0 Withdrawn 2" in page
+    assert 'href="/results/1"' not in reviewer.get("/submissions/1?show=positive").text
+    assert "Research use only 4 1 0 2 waiting 2 withdrawn" in words(reviewer.get("/history"))
+    checker.post("/api/v1/submissions/1/withdraw", json=WHY)
+    assert "4 0 0 Withdrawn" in words(reviewer.get("/history"))
 
 
 def test_a_correction_is_in_the_models_unit_whatever_the_inputs_was(lims, checker, database):

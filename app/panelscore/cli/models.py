@@ -10,6 +10,7 @@ from panelscore.cli import monitoring
 from panelscore.cli.options import Json, Map, Units, pairs
 from panelscore.cli.output import print_json, warn
 from panelscore.cli.registry import Name, Reason, Version, open_registry
+from panelscore.errors import BadInput
 
 commands = typer.Typer()
 model_commands = typer.Typer(help="Add, swap, set up and monitor models.", no_args_is_help=True)
@@ -106,6 +107,10 @@ def settings(
         list[str] | None,
         typer.Option(metavar="RULE=LIMIT", help="A QC limit, or failing=RULES. Repeatable."),
     ] = None,
+    target: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CONTROL:ANALYTE=VALUE", help="A control's target. Repeatable."),
+    ] = None,
     reset: Annotated[
         list[str] | None,
         typer.Option(
@@ -134,10 +139,22 @@ def settings(
     with open_registry().write() as connection:
         deployed = any_version(connection, name, version)
         saved = deployed.settings.model_dump() | changes
+        if target:
+            limits["targets"] = _with_targets(saved["qc"]["targets"], target)
         changes |= {key: saved[key] | entries for key, entries in added.items() if entries}
         if changes:
             deployed = change(connection, command_line(), name, version, changes, reason)
     print_json(deployed.settings.model_dump(mode="json"))
+
+
+def _with_targets(saved: dict[str, Any], given: list[str]) -> dict[str, Any]:
+    targets = dict(saved)
+    for key, value in pairs(given, "--target").items():
+        control, _, analyte = map(str.strip, key.partition(":"))
+        if not (control and analyte):
+            raise BadInput(f"--target takes CONTROL:ANALYTE=VALUE, not '{key}={value}'.")
+        targets[control] = {**targets.get(control, {}), analyte: value}
+    return targets
 
 
 def _swap(name: str, version: str | None, reason: str, confirm: bool) -> None:

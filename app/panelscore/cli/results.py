@@ -91,7 +91,8 @@ def list_results(
     header = ("Sample", "Result", "Submission", "Model", "Call", "Score", "QC", "State", "Notice")
     cells = [
         (
-            *(row["sample_id"], row["id"], row["submission_id"], row["model"]["name"]),
+            *(row["sample_id"], row["id"], row["submission_id"]),
+            "{name}@{version}".format_map(row["model"]),
             *(row["call"] or row["status"], number(row["score"]), row["qc"] or "", row["state"]),
             row.get("notice", ""),
         )
@@ -189,7 +190,7 @@ def correct(
     order_id: Filter = None,
     as_json: options.Json = False,
 ) -> None:
-    """Withdraw a result, and score its corrected input as a new one."""
+    """Score a result's corrected input as a new one, which replaces it."""
     from panelscore.submissions import revising
     from panelscore.submissions.editing import Edits
     from panelscore.validation import checked
@@ -207,7 +208,7 @@ def rescore(
     confirm: options.Confirm = None,
     as_json: options.Json = False,
 ) -> None:
-    """Withdraw results, and score them with the version, settings and controls now in force."""
+    """Replace results with those of the version, settings and controls now in force."""
     from panelscore.submissions import revising
 
     new = revising.rescore(*_open(), submission, reason, only or (), confirmed=confirm or ())
@@ -268,9 +269,15 @@ def purge(
     database, actor = _open()
     if not yes:
         with database.read() as connection:
-            count = len(purging.to_erase(connection, subject))
+            count = len(purging.reach_of(connection, subject).erased)
         typer.confirm(f"Erase {count} results and their files for good?", abort=True, err=True)
-    print(f"Erased {purging.purge(database, actor, subject, reason).results}.")
+    done = purging.purge(database, actor, subject, reason)
+    print(f"Erased {done.results}.{purging.still_held(done.still_held_in)}")
+    if done.spared:
+        spared = ", ".join(map(str, done.spared))
+        warn(
+            f"Kept, as they name no subject and another subject has the same id: results {spared}."
+        )
 
 
 def _open() -> tuple["Database", "Actor"]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Row, false, select
+from sqlalchemy import Connection, Row, false, func, select, true
 
 from panelscore.audit.actor import Actor
 from panelscore.audit.trail import record
@@ -19,7 +19,7 @@ from panelscore.scoring.decisions import Threshold
 from panelscore.statistics.classification import Classification, classify
 from panelscore.submissions.bulk import chunks
 from panelscore.submissions.entities import Result, State
-from panelscore.submissions.stored import STATE
+from panelscore.submissions.stored import STATE, in_state
 from panelscore.submissions.tables import results, submissions
 from panelscore.training.columns import cells, counted, label_key
 
@@ -137,7 +137,8 @@ def _runs(
 def _standing(connection: Connection, name: str) -> Sequence[Row[Any]]:
     """The latest outcomes, each with its sample's result that stands now.
 
-    That may be a correction made since. It is never a new submission that reuses the id.
+    A released one comes first. It may be a correction made since, but is never a new submission
+    or another subject's that reuses the id.
     """
     named, standing = results.alias("named"), results.alias("standing")
     latest = (
@@ -147,9 +148,10 @@ def _standing(connection: Connection, name: str) -> Sequence[Row[Any]]:
             results.c.model == name,
             results.c.practice == false(),
             (results.c.id <= named.c.id) | results.c.supersedes.is_not(None),
+            func.coalesce(results.c.subject_id == named.c.subject_id, true()),
             STATE.is_distinct_from(State.WITHDRAWN.value),
         )
-        .order_by(results.c.id.desc())
+        .order_by(in_state(State.PRELIMINARY), results.c.id.desc())
         .limit(1)
         .correlate(named)
     )

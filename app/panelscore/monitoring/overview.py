@@ -48,7 +48,8 @@ def watch(connection: Connection, deployed: Deployed, step: Step = "day") -> Wat
     manifest = deployed.model.manifest
     window = latest_samples(connection, deployed.name, max(drift.WINDOWS))
     read = readings(connection, deployed, window, read_samples) if manifest.reference else ()
-    values = np.array([reading.values for _, _, reading in read])
+    # A sample with no value, as without pools for a model that needs them, tells nothing.
+    values = np.array([each.values for _, _, each in read if np.isfinite(each.values).any()])
     scored = [
         result
         for submission, results in window.items()

@@ -18,6 +18,7 @@ from panelscore.registry.current import Deployed
 from panelscore.scoring.settings import choices_in_force
 
 EDITABLE_DETAILS = ("subject_id", "order_id", "specimen_type", "collected_at")
+IDENTITY = ("sample_id", *EDITABLE_DETAILS)
 
 
 class Edits(Record):

@@ -10,7 +10,8 @@ from panelscore.panels.matching import match
 from panelscore.panels.panel import Mark, Panel
 from panelscore.scoring.explain import Explanation, explain
 from panelscore.scoring.settings import choices_in_force
-from panelscore.submissions.entities import Stored
+from panelscore.submissions.editing import IDENTITY
+from panelscore.submissions.entities import Result, Stored
 from panelscore.submissions.recompute import score_again
 from panelscore.submissions.stored import StoredInput, input_of, rows_input
 
@@ -41,6 +42,13 @@ def sample_of(connection: Connection, stored: Stored) -> Sample:
     analytes = deployed.model.manifest.analytes
     choices = choices_in_force(deployed.settings, kept.choices, analytes)
     return Sample(kept, analytes, match(kept.panel, analytes, choices).panel)
+
+
+def fields_of(result: Result, sample: Sample) -> dict[str, str]:
+    """The fields of the form that would enter this sample."""
+    names = (f"value:{analyte.name}" for analyte in sample.analytes)
+    identity = {name: getattr(result, name) or "" for name in IDENTITY}
+    return identity | dict(zip(names, sample.cells, strict=True))
 
 
 def explanation_of(connection: Connection, stored: Stored, sample: Sample) -> Explanation:

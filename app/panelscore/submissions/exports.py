@@ -13,6 +13,7 @@ from panelscore.scoring.tables import result_table
 from panelscore.store.database import Database
 from panelscore.submissions import events
 from panelscore.submissions.entities import State, Stored
+from panelscore.submissions.lineage import heirs
 from panelscore.submissions.public import public_results
 from panelscore.submissions.reruns import other_runs
 from panelscore.submissions.stored import file_of, load, submission_of
@@ -68,10 +69,11 @@ def _table(stored: Stored) -> Iterable[Sequence[Any]]:
 
 
 def _to_rerun(connection: Connection, stored: Stored) -> Stored:
-    """Samples with no result, unless another run has since given them one."""
+    """Samples with no result, unless another run or a revision has since given them one."""
     failed = stored.keeping(lambda r, state: r.status == "no_result" and state != State.WITHDRAWN)
     others = other_runs(connection, failed.results).items()
     done = {key for key, runs in others if any(run.status == "scored" for run, _ in runs)}
+    done.update(heirs(connection, (result.id for result in failed.results)))
     return failed.keeping(lambda result, _: result.id not in done)
 
 

@@ -14,6 +14,7 @@ from panelscore.reports.results import Row, clipped, identifier
 from panelscore.store.schema import now
 from panelscore.submissions.entities import ERASED, RELEASED, Record, State, Stored
 from panelscore.submissions.public import public_results
+from panelscore.submissions.stored import Found
 
 _IDS = {"subject_id": "Subject", "order_id": "Order", "batch_id": "Batch", "well": "Well"}
 _DETAILS = {"specimen_type": "Specimen", "collected_at": "Collected"}
@@ -31,7 +32,7 @@ class Printed:
     lab: Lab
     record: Record
     history: Mapping[int, Sequence[Any]]  # by result id
-    successors: Mapping[int, int]
+    heirs: Mapping[int, Found]
 
     def sample(self) -> dict[str, Any]:
         (row,), manifest = public_results(self.stored), self.stored.deployed.model.manifest
@@ -117,9 +118,10 @@ class Printed:
             yield label, f"Result {other}"
 
     def _relatives(self, row: Row) -> Iterator[tuple[str, int]]:
+        heir, is_withdrawn = self.heirs.get(row["id"]), row["state"] == State.WITHDRAWN
         relatives = {
             "Replaces": row["supersedes"],
-            "Replaced by": self.successors.get(row["id"]),
+            "Replaced by" if is_withdrawn else "Being revised as": heir and heir.result.id,
             "Rerun of": row["rerun_of"],
         }
         return ((label, other) for label, other in relatives.items() if other)

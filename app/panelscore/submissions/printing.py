@@ -1,5 +1,6 @@
 """Results as PDFs. Each download is an audit event."""
 
+from threading import Lock
 from typing import Any
 
 from sqlalchemy import Connection
@@ -12,11 +13,13 @@ from panelscore.submissions import stored
 from panelscore.submissions.changes import history_of
 from panelscore.submissions.entities import ERASED, Stored
 from panelscore.submissions.exports import Download, note_export
+from panelscore.submissions.lineage import heirs
 from panelscore.submissions.printed import Printed
 from panelscore.submissions.tables import results
 
 PDF = "application/pdf"
-MOST_PRINTED = 2000  # some fifty pages
+MOST_PRINTED = 2000  # the typesetter holds every page in memory
+_ONE_LONG_PDF = Lock()  # so that several at once do not multiply that
 
 
 def export_sample(
@@ -53,7 +56,8 @@ def export_batch(
                 "download the results as CSV."
             )
         printed = _gathered(connection, stored.gather(connection, submission, found))
-    content = _typeset("batch.typ", printed.batch())
+    with _ONE_LONG_PDF:
+        content = _typeset("batch.typ", printed.batch())
     note_export(database, actor, submission_id, f"PDF of {len(found)} results")
     return Download(content, f"submission-{submission_id}.pdf", PDF)
 
@@ -65,7 +69,7 @@ def _gathered(connection: Connection, some: Stored) -> Printed:
         lab.current(connection),
         stored.record_of(connection, some.submission.id),
         history_of(connection, ids),
-        stored.successors(connection, ids),
+        heirs(connection, ids),
     )
 
 

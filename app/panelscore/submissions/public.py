@@ -11,8 +11,9 @@ from panelscore.registry import current
 from panelscore.scoring.results import fields_by_call
 from panelscore.submissions.changes import history_of
 from panelscore.submissions.entities import Stored, Submission
+from panelscore.submissions.lineage import heirs
 from panelscore.submissions.reruns import other_runs
-from panelscore.submissions.stored import Found, may_see, submissions_by_id, successors, visible
+from panelscore.submissions.stored import Found, may_see, submissions_by_id, visible
 
 
 def public_results(stored: Stored) -> list[dict[str, Any]]:
@@ -97,6 +98,7 @@ def result_in_full(connection: Connection, actor: Actor, result_id: int) -> dict
     (found,), _ = visible(connection, actor, [result_id])
     runs = [run for run, _ in other_runs(connection, [found.result]).get(result_id, ())]
     owners = submissions_by_id(connection, (run.submission_id for run in runs))
+    heir = heirs(connection, [result_id]).get(result_id)
     return placed_results(connection, [found])[0] | {
         "history": [
             {
@@ -107,6 +109,6 @@ def result_in_full(connection: Connection, actor: Actor, result_id: int) -> dict
             }
             for change in history_of(connection, [result_id])[result_id]
         ],
-        "superseded_by": successors(connection, [result_id]).get(result_id),
+        "superseded_by": heir and heir.result.id,
         "other_runs": [run.id for run in runs if may_see(actor, owners[run.submission_id])],
     }

@@ -1,6 +1,6 @@
 """What a reviewer decides: release, withdraw, or choose among reruns. The caller commits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -12,13 +12,11 @@ from panelscore.registry.events import checked_reason
 from panelscore.submissions import events
 from panelscore.submissions.changes import decide, history_of
 from panelscore.submissions.entities import ERASED, RELEASED, Result, State, Stored, Submission
+from panelscore.submissions.lineage import forebears
 from panelscore.submissions.reruns import other_runs
-from panelscore.submissions.stored import (
-    Found,
-    found_by_id,
-    load,
-    visible,
-)
+from panelscore.submissions.stored import Found, load, record_of, visible
+
+_RERUN_RELEASED = "A rerun took the place of a run that had no result."
 
 
 class Release(NamedTuple):
@@ -27,7 +25,9 @@ class Release(NamedTuple):
 
 
 def may_release(connection: Connection, actor: Actor, submission: Submission) -> bool:
-    return submission.entered_by != actor.ref or lab.current(connection).self_release
+    return (
+        actor.ref not in submission.entered_by.split("\n") or lab.current(connection).self_release
+    )
 
 
 def release_submission(
@@ -37,7 +37,7 @@ def release_submission(
     stored = load(connection, actor, submission_id, only)
     _check_releaser(connection, actor, stored.submission)
     waiting = stored.keeping(lambda r, state: r.status != ERASED and state == State.PRELIMINARY)
-    return _release(connection, actor, waiting.results)
+    return _release(connection, actor, waiting)
 
 
 def release(connection: Connection, actor: Actor, result_id: int) -> None:
@@ -79,7 +79,9 @@ def choose(connection: Connection, actor: Actor, result_id: int, reason: str) ->
     states = {other.result: State.WITHDRAWN for other in others}
     if chosen.state == State.PRELIMINARY:
         _check_releaser(connection, actor, owners[chosen.result.submission_id])
-        amends = _amending(connection, [chosen.result]) or any(map(_is_reported, others))
+        line = forebears(connection, [chosen.result])
+        states |= _giving_way(line[result_id])
+        amends = _amending(connection, line) or any(map(_is_reported, others))
         states[chosen.result] = State.CORRECTED if amends else State.FINAL
     decide(connection, actor, events.CHOSEN, states, checked_reason(reason))
 
@@ -112,52 +114,52 @@ def _check_releaser(connection: Connection, actor: Actor, submission: Submission
         raise Conflict(message, code="practice")
     if not may_release(connection, actor, submission):
         raise Forbidden(
-            f"You entered submission {submission.id}, so another reviewer must release it. "
+            "You entered these values, so another reviewer must release them. "
             "An admin can lift this rule for a small lab.",
             code="own_submission",
         )
 
 
-def _release(connection: Connection, actor: Actor, waiting: Sequence[Result]) -> Release:
+def _release(connection: Connection, actor: Actor, stored: Stored) -> Release:
     """A sample never has two released scores, and a run is not released over a later one.
 
-    An earlier run with no result gives way by itself.
+    What a correction replaces, and an earlier run with no result, give way by themselves.
     """
-    others, amending = other_runs(connection, waiting), _amending(connection, waiting)
-    together = {result.id for result in waiting}
+    waiting = stored.results
+    others, lines = other_runs(connection, waiting), forebears(connection, waiting)
+    together, amending = {result.id for result in waiting}, _amending(connection, lines)
     states: dict[Result, State] = {}
-    outcome = Release([], [])
+    outcome, reason = Release([], []), ""
     for result in waiting:
-        rivals = others.get(result.id, [])
+        rivals, line = others.get(result.id, []), lines.get(result.id, [])
+        first = line[-1].result.id if line else result.id  # a correction is no new run
         scored = [(run.id, state) for run, state in rivals if run.status == "scored"]
-        if any(state in RELEASED or run in together or run > result.id for run, state in scored):
+        if any(state in RELEASED or run in together or run > first for run, state in scored):
             outcome.held.append(result.id)
             continue
         outcome.released.append(result.id)
         states[result] = State.CORRECTED if result.id in amending else State.FINAL
-        if result.status == "scored":
-            failed = (run for run, _ in rivals if run.status == "no_result" and run.id < result.id)
-            states |= {run: State.WITHDRAWN for run in failed if run.id not in together}
+        states |= _giving_way(line)
+        for run, _ in rivals if result.status == "scored" else ():
+            if run.status == "no_result" and run.id < result.id and run.id not in together:
+                states[run], reason = State.WITHDRAWN, _RERUN_RELEASED
+    if amending.intersection(outcome.released):
+        reason = record_of(connection, stored.submission.id).reason or ""
     if states:
-        gave_way = State.WITHDRAWN in states.values()
-        reason = "A rerun took the place of a run that had no result." if gave_way else ""
         decide(connection, actor, events.RELEASED, states, reason)
     return outcome
+
+
+def _giving_way(line: Sequence[Found]) -> dict[Result, State]:
+    return {result: State.WITHDRAWN for result, state in line if state != State.WITHDRAWN}
 
 
 def _is_reported(found: Found) -> bool:
     return found.state in RELEASED and found.result.status == "scored"
 
 
-def _amending(connection: Connection, waiting: Sequence[Result]) -> set[int]:
+def _amending(connection: Connection, lines: Mapping[int, Sequence[Found]]) -> set[int]:
     """The ids of those that take the place, however indirectly, of a result once released."""
-    amending = set()
-    before = {result.supersedes: result.id for result in waiting if result.supersedes}
-    while before:
-        history, earlier = history_of(connection, before), found_by_id(connection, before)
-        amending |= {
-            before[key] for key in before if any(c.state in RELEASED for c in history[key])
-        }
-        steps = ((found.result.supersedes, before[key]) for key, found in earlier.items())
-        before = {step: result_id for step, result_id in steps if step}
-    return amending
+    history = history_of(connection, (old.id for line in lines.values() for old, _ in line))
+    released = {key for key, own in history.items() if any(c.state in RELEASED for c in own)}
+    return {key for key, line in lines.items() if any(old.id in released for old, _ in line)}

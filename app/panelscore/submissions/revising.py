@@ -1,7 +1,7 @@
 """Corrections, rescores and QC decisions.
 
-Each makes new results, linked to those that they replace, and withdraws the old ones at once:
-a result that is known to be wrong must not stay reportable while its successor awaits review.
+Each makes new, preliminary results, linked to those that they replace. A preliminary result is
+withdrawn at once. A released one stays in force until a reviewer releases its successor.
 """
 
 from collections.abc import Mapping, Sequence
@@ -26,6 +26,7 @@ from panelscore.submissions.changes import decide
 from panelscore.submissions.drafts import Draft, Intake, Lent, Revision, draft
 from panelscore.submissions.editing import Edits, edited
 from panelscore.submissions.entities import RELEASED, State, Stored
+from panelscore.submissions.lineage import heirs
 from panelscore.submissions.recompute import accepted, spliced, whole_panel
 from panelscore.submissions.review import check_standing, standing
 from panelscore.submissions.stored import (
@@ -65,7 +66,16 @@ def correct(database: Database, actor: Actor, result_id: int, edits: Edits, reas
             raise Conflict("A control is not corrected. A reviewer can exclude its injection.")
         part = edited(plan.part, plan.deployed, plan.choices, edits)
         choices = _renamed(plan.choices, result.sample_id, part.sample_ids[0])
-        plan = replace(plan, part=part, choices=choices, entered_by=actor.ref)
+        if edits.values:
+            _check_not_retired(connection, plan.deployed)
+        # Someone else's small edit must not let a person release the values that they entered.
+        unreviewed = [] if stored.states[0] in RELEASED else plan.entered_by.split("\n")
+        entered_by = "\n".join(dict.fromkeys([*unreviewed, actor.ref]))
+        plan = replace(plan, part=part, choices=choices, entered_by=entered_by)
+        if edits.subject_id not in (None, result.subject_id or ""):
+            # The LIMS's record is of the former subject, whose purge would not find it here.
+            forgotten = plan.kept.record._replace(context=None)
+            plan = replace(plan, kept=replace(plan.kept, record=forgotten))
         ready = _draft(connection, actor, plan, reason)
     return _store(database, ready)
 
@@ -81,7 +91,7 @@ def rescore(
 ) -> Stored:
     """Score a submission, or some of it, with the version, settings and controls now in force."""
     with database.read() as connection:
-        stored = standing(load(connection, actor, submission_id, result_ids))
+        stored = _revisable(connection, load(connection, actor, submission_id, result_ids))
         plan = _plan(connection, events.RESCORED, stored)
         deployed = current.current(connection, stored.submission.model, version)
         vouched = {"confirmed": (*plan.choices.confirmed, *confirmed)}
@@ -119,10 +129,38 @@ def decide_batch(
         places = kept.record.rows or range(len(kept.panel))
         ids = {result.id for result, at in zip(stored.results, places, strict=True) if at in rows}
         batch = stored.keeping(lambda result, _: result.id in ids)
-        plan = _plan(connection, events.QC_DECIDED, standing(batch))
+        plan = _plan(connection, events.QC_DECIDED, _revisable(connection, batch))
+        _check_not_retired(connection, plan.deployed)
         plan = replace(plan, choices=plan.choices.model_copy(update=update))
         ready = _draft(connection, actor, plan, reason)
     return _store(database, ready)
+
+
+def check_revisable(connection: Connection, found: Sequence[Found]) -> None:
+    check_standing(found)
+    for result_id, (heir, _) in heirs(connection, (result.id for result, _ in found)).items():
+        raise Conflict(
+            f"Result {heir.id} already awaits release in place of result {result_id}. "
+            "Change or withdraw that one.",
+            code="superseded",
+        )
+
+
+def _revisable(connection: Connection, stored: Stored) -> Stored:
+    """Those that stand and have no successor yet. If there is none, `_plan` says why."""
+    stored = standing(stored)
+    replaced = heirs(connection, (result.id for result in stored.results))
+    others = stored.keeping(lambda result, _: result.id not in replaced)
+    return others if others.results else stored
+
+
+def _check_not_retired(connection: Connection, deployed: Deployed) -> None:
+    if current.find(connection, deployed.name, deployed.version).retired:
+        raise Conflict(
+            f"Version {deployed.version} of '{deployed.name}' is retired, and gives no new scores. "
+            "Rescore with the active version first.",
+            code="version_retired",
+        )
 
 
 def _report(kept: StoredInput, batch_id: str) -> BatchReport:
@@ -135,7 +173,7 @@ def _report(kept: StoredInput, batch_id: str) -> BatchReport:
 
 def _plan(connection: Connection, event: EventType, stored: Stored) -> _Plan:
     found = [Found(*pair) for pair in zip(stored.results, stored.states, strict=True)]
-    check_standing(found)
+    check_revisable(connection, found)
     submission = stored.submission
     kept = input_of(connection, submission)
     part = kept.panel.take([result.id - submission.first_result for result in stored.results])
@@ -180,11 +218,12 @@ def _store(database: Database, ready: Draft) -> Stored:
     with database.transaction() as connection:
         # Someone else may have acted on them while they were being scored.
         found = list(found_by_id(connection, (old.id for old in revision.replaced)).values())
-        check_standing(found)
+        check_revisable(connection, found)
         if actor.role == Role.TECHNICIAN and any(state in RELEASED for _, state in found):
             raise Forbidden("This result has been released, so only a reviewer can correct it.")
-        states = dict.fromkeys(revision.replaced, State.WITHDRAWN)
-        decide(connection, actor, events.WITHDRAWN, states, revision.reason)
+        unreleased = {old: State.WITHDRAWN for old, state in found if state not in RELEASED}
+        if unreleased:
+            decide(connection, actor, events.WITHDRAWN, unreleased, revision.reason)
         (stored,) = store_many(connection, [ready])
     assert stored is not None
     return stored

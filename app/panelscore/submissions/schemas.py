@@ -85,7 +85,9 @@ class Step(Answer):
 
 class ResultInFull(PlacedResult):
     history: list[Step]
-    superseded_by: int | None
+    superseded_by: int | None = Field(
+        description="The result that stands, or awaits release, in its place."
+    )
     other_runs: list[int] = Field(description="This sample's other results that still stand.")
 
 
@@ -103,7 +105,7 @@ class SubmissionSummary(Answer):
     received_at: datetime
     practice: bool
     revises: int | None = Field(description="For a correction or rescore, the original.")
-    counts: Counts
+    counts: Counts = Field(description="As it was scored. Withdrawing does not change them.")
 
 
 class Submission(SubmissionSummary):
@@ -152,6 +154,10 @@ class Released(Answer):
 class Purged(Answer):
     results: int
     submissions: list[int]
+    spared: list[int] = Field(
+        description="Results with no subject, whose id another subject has too."
+    )
+    still_held_in: list[str] = Field(description="Cohorts and studies, which are deleted whole.")
 
 
 class WithReason(Record):

@@ -31,12 +31,17 @@ def seal(result: Result) -> bytes:
 
 def cover(submission: Submission, seals: bytes) -> str:
     """What a submission's event covers for ever."""
-    return sha256(_plain([submission[:_LASTING], submission.retry_key]) + seals).hexdigest()
+    return sha256(_plain(submission[:_LASTING]) + seals).hexdigest()
 
 
 def input_digest(submission: Submission, kept: Kept, files: Iterable[File]) -> str:
     """Covers what a purge rewrites. The purge's event then gives the new digest."""
-    names = submission.label, submission.files_sha256, submission.request_sha256
+    names = (
+        submission.label,
+        submission.files_sha256,
+        submission.request_sha256,
+        submission.retry_key,
+    )
     hashed = sha256(kept.salt + _plain([names, kept.record]))
     for name, content in (("controls", kept.controls), *kept.parts, *files):
         hashed.update(_plain([name, len(content)]))

@@ -163,12 +163,6 @@ def file_of(connection: Connection, submission_id: int, position: int) -> File:
     raise NotFound(f"Submission {submission_id} has no such file. A purge may have erased it.")
 
 
-def successors(connection: Connection, result_ids: Sequence[int]) -> dict[int, int]:
-    """By result id, the result that took its place."""
-    query = select(results.c.supersedes, results.c.id).where(results.c.supersedes.in_(result_ids))
-    return dict(connection.execute(query).all())
-
-
 def revisions_of(connection: Connection, submission_id: int) -> list[Submission]:
     query = submissions.select().where(submissions.c.revises == submission_id)
     return sorted(map(Submission._make, connection.execute(query)))

@@ -84,9 +84,6 @@ def _replay(database: Database, retry: Retry | None, otherwise: Refusal) -> Stor
         first = connection.execute(query).first()
         if first is None:
             raise otherwise
-        if first.request_sha256 is None:
-            message = f"This key was used for submission {first.id}, which a purge has changed."
-            raise Conflict(message, code="erased")
         if first.request_sha256 != retry.request:
             raise BadInput(
                 f"This key was used for submission {first.id}, with a different request. A retry "

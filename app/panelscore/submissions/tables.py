@@ -30,6 +30,7 @@ submissions = Table(
     # A revision keeps the owner, so that a key sees what became of its results.
     Column("owner", Text, nullable=False),
     Column("owner_name", Text, nullable=False),
+    # Those who may not release it, one a line: whoever entered values that await review.
     Column("entered_by", Text, nullable=False),
     Column("model", Text, nullable=False),
     Column("version", Text, nullable=False),
@@ -48,7 +49,7 @@ submissions = Table(
     Column("no_result", Integer, nullable=False),
     Column("controls", Integer, nullable=False),
     Column("echoed", Text, nullable=False),
-    # A purge empties these three.
+    # A purge empties these four.
     Column("label", Text),
     Column("files_sha256", Text),
     Column("request_sha256", Text),

@@ -58,7 +58,10 @@ def choose_result(id: Number, body: schemas.WithReason, actor: Reviewer, databas
 
 @router.post("/results/{id}/correct", **_REVISION)
 def correct_result(id: Number, body: schemas.Correction, actor: Reviewer, database: Db) -> Response:
-    """Withdraw a result, and score its corrected input as a new, preliminary one."""
+    """Score the corrected input as a new, preliminary result.
+
+    A preliminary result is withdrawn at once, and a released one when the new one is released.
+    """
     return created(revising.correct(database, actor, id, body, body.reason))
 
 
@@ -66,7 +69,7 @@ def correct_result(id: Number, body: schemas.Correction, actor: Reviewer, databa
 def rescore_submission(
     id: Number, body: schemas.Rescore, actor: Reviewer, database: Db
 ) -> Response:
-    """Withdraw results, and score them with the version, settings and controls now in force."""
+    """As a correction, but of the same input, by the version, settings and controls in force."""
     return created(
         revising.rescore(
             database, actor, id, body.reason, body.results, body.version, body.confirmed

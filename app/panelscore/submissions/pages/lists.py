@@ -18,6 +18,7 @@ from panelscore.submissions import finding
 from panelscore.submissions.public import placed_results
 from panelscore.submissions.stored import WITH_STATE, found_by
 from panelscore.submissions.tables import IS_WAITING, results, submissions
+from panelscore.submissions.tallies import summaries
 
 router = APIRouter(include_in_schema=False)
 
@@ -56,12 +57,14 @@ def history_page(
             connection, text, wanted.conditions(connection, zone, results)
         )
         query = query.where(finding.matching_label(text))
+    page = paginate(connection, query.order_by(submissions.c.id.desc()), wanted.page)
     return render(
         request,
         "submissions/history.html",
         wanted=wanted,
         models=current.names(connection),
-        page=paginate(connection, query.order_by(submissions.c.id.desc()), wanted.page),
+        page=page,
+        summaries=summaries(connection, page.rows),
         matches=placed_results(connection, matches[: finding.MOST_MATCHES]),
         has_more=len(matches) > finding.MOST_MATCHES,
     )
@@ -72,7 +75,10 @@ def review_page(
     request: Request, _: Reviewer, connection: Reading, page: PageNumber = 1
 ) -> Response:
     query = submissions.select().where(IS_WAITING).order_by(submissions.c.id)
-    return render(request, "submissions/review.html", page=paginate(connection, query, page))
+    shown = paginate(connection, query, page)
+    return render(
+        request, "submissions/review.html", page=shown, summaries=summaries(connection, shown.rows)
+    )
 
 
 @router.get("/subjects")

@@ -18,7 +18,7 @@ from panelscore.submissions.api.access import Number
 from panelscore.submissions.entities import Stored
 from panelscore.submissions.pages.forms import counted
 from panelscore.submissions.public import placed_results
-from panelscore.submissions.purge import purge, to_erase
+from panelscore.submissions.purge import holders_of, purge, reach_of, still_held
 
 router = APIRouter(include_in_schema=False)
 
@@ -128,7 +128,8 @@ def purge_subject(
         done = purge(database, actor, id, reason)
     except BadInput as refusal:
         return _purge_page(request, database, id, refusal)
-    return redirect("/history", f"The subject is erased from {counted(done.results, 'result')}.")
+    message = f"The subject is erased from {counted(done.results, 'result')}."
+    return redirect("/history", message + still_held(done.still_held_in))
 
 
 def _release(database: Database, actor: Actor, submission_id: int, only: Sequence[int]) -> Response:
@@ -148,14 +149,21 @@ def _purge_page(
     request: Request, database: Database, subject_id: str, refusal: BadInput | None = None
 ) -> Response:
     with database.read() as connection:
-        rows = placed_results(connection, to_erase(connection, subject_id))
+        rows, spared = (
+            placed_results(connection, some) for some in reach_of(connection, subject_id)
+        )
+        holders = holders_of(connection, subject_id)
     back = f"/subjects?{urlencode({'id': subject_id})}"
-    values = {"subject_id": subject_id, "rows": rows, "back": back}
+    values = {
+        "subject_id": subject_id,
+        "rows": rows,
+        "spared": spared,
+        "holders": holders,
+        "back": back,
+    }
     return form_page(request, "submissions/purge.html", refusal, **values)
 
 
 def _to_revision(new: Stored) -> Response:
-    message = (
-        f"Scored again: {counted(len(new.results), 'result')}. The earlier ones are withdrawn."
-    )
+    message = f"Scored again: {counted(len(new.results), 'result')}, awaiting review."
     return redirect(f"/submissions/{new.submission.id}", message)

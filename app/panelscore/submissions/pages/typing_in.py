@@ -21,19 +21,16 @@ from panelscore.store.database import Database
 from panelscore.submissions import revising
 from panelscore.submissions.api.access import Number
 from panelscore.submissions.drafts import Intake, retry_of
-from panelscore.submissions.editing import EDITABLE_DETAILS, Edits
+from panelscore.submissions.editing import EDITABLE_DETAILS, IDENTITY, Edits
 from panelscore.submissions.entities import File, Stored
-from panelscore.submissions.explaining import sample_of
+from panelscore.submissions.explaining import fields_of, sample_of
 from panelscore.submissions.pages.forms import Posted, text_of
 from panelscore.submissions.pages.uploading import in_force
-from panelscore.submissions.review import check_standing
 from panelscore.submissions.stored import Found, load_result
 from panelscore.submissions.submit import submit_blocking
 from panelscore.validation import checked
 
 router = APIRouter(include_in_schema=False)
-
-_IDENTITY = ("sample_id", *EDITABLE_DETAILS)
 
 
 @router.get("/enter")
@@ -67,17 +64,16 @@ def correct(
     given = before | _fields(form)
     # Only what was touched, since the form shows rounded values.
     changed = {name: given[name] for name in before if given[name].strip() != before[name].strip()}
-    values = {n.removeprefix("value:"): text for n, text in changed.items() if n not in _IDENTITY}
+    values = {n.removeprefix("value:"): text for n, text in changed.items() if n not in IDENTITY}
     try:
         if changed.get("sample_id") == "":
             raise BadInput("Give the sample's id.")
-        edits = {name: changed[name] for name in _IDENTITY if name in changed} | {"values": values}
+        edits = {name: changed[name] for name in IDENTITY if name in changed} | {"values": values}
         reason = text_of(form, "reason")
         new = revising.correct(database, actor, result_id, checked(Edits, edits), reason)
-    except BadInput as refusal:
+    except (BadInput, Conflict) as refusal:
         return form_page(request, "submissions/correct.html", refusal, stored=stored, given=given)
-    message = f"Result {result_id} is withdrawn. This one takes its place once it is released."
-    return redirect(f"/results/{new.results[0].id}", message)
+    return redirect(f"/results/{new.results[0].id}", "The correction is saved, and awaits review.")
 
 
 def _entry_page(
@@ -128,8 +124,5 @@ def _as_stored(database: Database, actor: Actor, result_id: int) -> tuple[Stored
     with database.read() as connection:
         stored = load_result(connection, actor, result_id)
         (result,) = stored.results
-        check_standing([Found(result, stored.states[0])])
-        cells = sample_of(connection, stored).cells
-    names = (f"value:{analyte.name}" for analyte in stored.deployed.model.manifest.analytes)
-    identity = {name: getattr(result, name) or "" for name in _IDENTITY}
-    return stored, identity | dict(zip(names, cells, strict=True))
+        revising.check_revisable(connection, [Found(result, stored.states[0])])
+        return stored, fields_of(result, sample_of(connection, stored))

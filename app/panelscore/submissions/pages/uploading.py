@@ -30,6 +30,7 @@ from panelscore.submissions.fields import files_from
 from panelscore.submissions.pages.forms import Posted, text_of
 from panelscore.submissions.preview import MOST_SAMPLES_SHOWN, answered, preview
 from panelscore.submissions.submit import read_for, submit_blocking
+from panelscore.submissions.tallies import summaries
 
 router = APIRouter(include_in_schema=False)
 
@@ -101,9 +102,9 @@ def _upload_page(
 ) -> Response:
     with database.read() as connection:
         models = current.active(connection)
-        recent = finding.own_latest(connection, actor)
+        recent = summaries(connection, finding.own_latest(connection, actor))
     names = [each.name for each in models]
-    wishes = (model, *(submission.model for submission in recent), *names, "")
+    wishes = (model, *(each.submission.model for each in recent), *names, "")
     chosen = next(name for name in wishes if name in names or not names)
     values = {"models": models, "chosen": chosen, "recent": recent}
     return form_page(request, "submissions/upload.html", refusal, **values)

@@ -1,14 +1,17 @@
 """A submission's page and a sample's page."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement, Connection, Select, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, exists, func, or_, select
 
 from panelscore.accounts.access import Technician
+from panelscore.audit.actor import Actor
 from panelscore.panels.qc.report import BatchReport
+from panelscore.registry import current
 from panelscore.reports.charts.qc import qc_chart
 from panelscore.scoring.guards import quantity
 from panelscore.serving.dependencies import Reading
@@ -17,30 +20,31 @@ from panelscore.serving.paging import Page, PageNumber, paginate
 from panelscore.submissions import stored
 from panelscore.submissions.api.access import Number
 from panelscore.submissions.changes import AWAITS_REVIEW, history_of
-from panelscore.submissions.entities import ERASED, Result, State, Stored, Submission
-from panelscore.submissions.explaining import explanation_of, sample_of
+from panelscore.submissions.entities import ERASED, Result, State, Submission
+from panelscore.submissions.explaining import Sample, explanation_of, fields_of, sample_of
+from panelscore.submissions.lineage import forebears, heirs
 from panelscore.submissions.pages.charts import position_chart, reason_charts
 from panelscore.submissions.public import placed_results, public_results
 from panelscore.submissions.recompute import recompute
 from panelscore.submissions.reruns import other_runs
 from panelscore.submissions.review import may_release
 from panelscore.submissions.tables import changes, results
+from panelscore.submissions.tallies import OUTCOME
 
 router = APIRouter(include_in_schema=False)
 
 _PAGE_SIZE = 250
+_WITHDRAWN = stored.in_state(State.WITHDRAWN)
 _SHOWN: dict[str, ColumnElement[bool]] = {
-    "no_result": results.c.status == "no_result",
-    "control": results.c.status == "control",
-    "flagged": results.c.flags.is_not(None),
+    "flagged": results.c.flags.is_not(None) & ~_WITHDRAWN,
     "rerun": results.c.rerun_of.is_not(None),
     "waiting": AWAITS_REVIEW,
-    "withdrawn": stored.in_state(State.WITHDRAWN),
+    "withdrawn": _WITHDRAWN,
 }
 
 
 class View(BaseModel):
-    show: str = ""  # one of _SHOWN, or a call
+    show: str = ""  # one of _SHOWN, a call or a status
     q: str = ""
     order: Literal["input", "highest", "lowest"] = "input"
     page: PageNumber = 1
@@ -49,7 +53,7 @@ class View(BaseModel):
     def query(self, submission: Submission) -> Select[Any]:
         query = stored.WITH_STATE.where(stored.of_submission(submission))
         if self.show:
-            query = query.where(_SHOWN.get(self.show, results.c.call == self.show))
+            query = query.where(_SHOWN.get(self.show, OUTCOME.in_([self.show]) & ~_WITHDRAWN))
         if text := self.q.strip().lower():
             ids = (results.c.sample_id, results.c.subject_id, results.c.order_id)
             query = query.where(or_(*(func.lower(c).contains(text, autoescape=True) for c in ids)))
@@ -82,13 +86,12 @@ def submission_page(
         record=record,
         batches=[BatchReport.model_validate(batch) for batch in record.batches],
         qc_chart=qc_chart,
-        calls=_calls(connection, shown),
-        withdrawn=_withdrawn(connection, submission),
-        flagged=_count(connection, submission, _SHOWN["flagged"]),
+        counts=_counts(connection, submission),
         standing_batches=_standing_batches(connection, submission, record.batches),
         files=stored.file_names(connection, submission.id),
         revisions=stored.revisions_of(connection, submission.id),
-        successors=stored.successors(connection, [result.id for result in shown.results]),
+        heirs=heirs(connection, (result.id for result in shown.results)),
+        version=current.find(connection, submission.model, submission.version),
         others=other_runs(connection, shown.keeping(_stands).results),
         may_release=may_release(connection, actor, submission),
     )
@@ -98,37 +101,33 @@ def _stands(_: Result, state: str) -> bool:
     return state != State.WITHDRAWN
 
 
-def _calls(connection: Connection, shown: Stored) -> dict[str, int]:
-    submission, names = shown.submission, shown.deployed.model.manifest.decision.calls
-    if "positive" in names:
-        return {
-            "positive": submission.positive,
-            "negative": submission.scored - submission.positive,
-        }
-    query = select(results.c.call, func.count()).where(stored.of_submission(submission))
-    counts = dict(connection.execute(query.group_by(results.c.call)).all())
-    return {name: counts.get(name, 0) for name in names}
-
-
-def _count(connection: Connection, submission: Submission, which: ColumnElement[bool]) -> int:
-    query = select(func.count()).where(stored.of_submission(submission), which)
-    return connection.execute(query).scalar_one()
+def _counts(connection: Connection, submission: Submission) -> Counter[str]:
+    """Under the filters' names. A withdrawn result counts as that and as nothing else."""
+    query = select(OUTCOME, stored.STATE.label("state"), func.count(), func.count(results.c.flags))
+    rows = connection.execute(
+        query.where(stored.of_submission(submission)).group_by(OUTCOME, "state")
+    )
+    counts: Counter[str] = Counter()
+    for outcome, state, count, flagged in rows:
+        counts.update(
+            {state: count} if state == State.WITHDRAWN else {outcome: count, "flagged": flagged}
+        )
+    return counts
 
 
 def _standing_batches(
     connection: Connection, submission: Submission, batches: Sequence[dict[str, Any]]
 ) -> set[str]:
     """Those that a reviewer's QC decision has not already replaced."""
-    query = select(results.c.id).where(stored.of_submission(submission), ~_SHOWN["withdrawn"])
+    later = results.alias("later")
+    is_withdrawal = changes.c.result_id == later.c.id, changes.c.state == State.WITHDRAWN.value
+    is_replaced = exists().where(
+        later.c.supersedes == results.c.id, ~exists().where(*is_withdrawal)
+    )
+    query = select(results.c.id).where(stored.of_submission(submission), ~_WITHDRAWN, ~is_replaced)
     batch_of = func.coalesce(results.c.batch_id, "")
     names = (batch["batch_id"] for batch in batches)
     return {name for name in names if connection.scalar(query.where(batch_of == name).limit(1))}
-
-
-def _withdrawn(connection: Connection, submission: Submission) -> int:
-    own = changes.c.result_id.between(submission.first_result, submission.last_result)
-    query = select(func.count()).where(changes.c.state == State.WITHDRAWN.value, own)
-    return connection.execute(query).scalar_one()
 
 
 @router.get("/results/{result_id}")
@@ -143,6 +142,7 @@ def result_page(
         explanation = explanation_of(connection, one, sample)
         position = position_chart(manifest, result.score, one.submission.threshold)
         reasons = reason_charts(manifest, explanation)
+    line = forebears(connection, [result])[result.id]
     others = other_runs(connection, [result]).get(result.id, [])
     return render(
         request,
@@ -156,10 +156,32 @@ def result_page(
         position=position,
         reasons=reasons,
         history=history_of(connection, [result.id])[result.id],
-        successor=stored.successors(connection, [result.id]).get(result.id),
+        heir=heirs(connection, [result.id]).get(result.id),
+        line=line,
+        edits=_edits(connection, actor, line, result, sample) if line and sample else [],
+        version=current.find(connection, result.model, one.submission.version),
         others=placed_results(connection, others[-50:]),
         may_release=may_release(connection, actor, one.submission),
     )
+
+
+def _edits(
+    connection: Connection,
+    actor: Actor,
+    line: Sequence[stored.Found],
+    result: Result,
+    sample: Sample,
+) -> list[tuple[str, str, str]]:
+    """What a reviewer must check: each field that differs from the result replaced."""
+    old = stored.load_result(connection, actor, line[0].result.id)
+    if old.results[0].status == ERASED or old.submission.version != sample.kept.submission.version:
+        return []
+    before = fields_of(old.results[0], sample_of(connection, old))
+    return [
+        (name.partition(":")[2] or name.replace("_", " ").capitalize(), before[name], after)
+        for name, after in fields_of(result, sample).items()
+        if after != before[name]
+    ]
 
 
 @router.get("/submissions/{submission_id}/recomputation")

@@ -1,0 +1,43 @@
+"""Corrections and rescores form lines of results, each linked to the one that it replaces."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from sqlalchemy import Connection
+
+from panelscore.submissions.bulk import chunks
+from panelscore.submissions.entities import Result, State
+from panelscore.submissions.stored import Found, found_by_id, found_where
+from panelscore.submissions.tables import results
+
+
+def forebears(connection: Connection, own: Iterable[Result]) -> dict[int, list[Found]]:
+    """By result id, those that it replaces, however indirectly. The nearest comes first."""
+    lines = defaultdict(list)
+    steps = {result.id: result.supersedes for result in own if result.supersedes}
+    while steps:
+        earlier = found_by_id(connection, steps.values())
+        for result_id, step in steps.items():
+            lines[result_id].append(earlier[step])
+        further = (
+            (result_id, earlier[step].result.supersedes) for result_id, step in steps.items()
+        )
+        steps = {result_id: step for result_id, step in further if step}
+    return lines
+
+
+def heirs(connection: Connection, result_ids: Iterable[int]) -> dict[int, Found]:
+    """By result id, the one that takes its place and has not been withdrawn, if there is one."""
+    standing = {}
+    origins = {result_id: [result_id] for result_id in result_ids}
+    while origins:
+        further = defaultdict(list)
+        for some in chunks(origins):
+            for found in found_where(connection, results.c.supersedes.in_(some)):
+                replaced = origins[found.result.supersedes or 0]
+                if found.state == State.WITHDRAWN:
+                    further[found.result.id] += replaced
+                else:
+                    standing |= dict.fromkeys(replaced, found)
+        origins = further
+    return standing

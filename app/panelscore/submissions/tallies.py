@@ -1,0 +1,47 @@
+"""What a submission holds now. Its stored counts are of the moment when it was scored."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, false, func, or_, select
+
+from panelscore.registry import current
+from panelscore.submissions.entities import State, Submission
+from panelscore.submissions.tables import changes, results
+
+OUTCOME = func.coalesce(results.c.call, results.c.status)
+
+
+class Summary(NamedTuple):
+    """A line in a list of submissions."""
+
+    submission: Submission
+    withdrawn: Counter[str]  # by outcome
+    is_research: bool
+
+
+def summaries(connection: Connection, rows: Sequence[Sequence[Any]]) -> list[Summary]:
+    found = list(map(Submission._make, rows))
+    withdrawn = withdrawn_outcomes(connection, found)
+    settings = {submission.settings_id for submission in found}
+    cards = {key: current.stored(connection, key).model.manifest.card for key in settings}
+    return [Summary(s, withdrawn[s.id], cards[s.settings_id].research_use_only) for s in found]
+
+
+def withdrawn_outcomes(
+    connection: Connection, some: Sequence[Submission]
+) -> dict[int, Counter[str]]:
+    """By submission, how many of each call, or of each other status, have been withdrawn."""
+    is_withdrawal = changes.c.state == State.WITHDRAWN.value
+    own = (is_withdrawal & changes.c.result_id.between(s.first_result, s.last_result) for s in some)
+    query = (
+        select(results.c.submission_id, OUTCOME, func.count())
+        .join_from(changes, results, results.c.id == changes.c.result_id)
+        .where(or_(false(), *own))
+        .group_by(results.c.submission_id, OUTCOME)
+    )
+    counts: dict[int, Counter[str]] = defaultdict(Counter)
+    for submission_id, outcome, count in connection.execute(query):
+        counts[submission_id][outcome] = count
+    return counts
