@@ -14,13 +14,22 @@ import pandas as pd
 
 from panelscore.panels.json_forms import read_json
 from panelscore.panels.readers import read_files
+from panelscore.panels.writing import columns_to_csv
 from panelscore.resources import MODELS
 from panelscore.scoring.bundle import load
 from panelscore.scoring.examples import simulate
+from panelscore.scoring.score import score
+from panelscore.scoring.tables import result_columns
 from tests.support import exports
 
 QUICK = "--quick" in sys.argv
 ROUNDS = 1 if QUICK else 5
+BARE_PROCESS = """
+import sys, pathlib, pandas
+from panelscore.scoring.bundle import load
+predictor = load(pathlib.Path(sys.argv[1])).manifest.predictor
+predictor.score(pandas.read_csv(sys.argv[2], index_col=0).to_numpy())
+"""
 
 
 def seconds(function, calls=1):
@@ -49,11 +58,28 @@ def command_line(model, folder):
         path = folder / "samples.csv"
         pd.DataFrame(values, ids, names).to_csv(path, float_format="%.8g")
         command = [sys.executable, "-m", "panelscore", "score", str(MODELS / "crc-eml"), str(path)]
-        ours = seconds(partial(subprocess.run, command, check=True, capture_output=True))
-        parsing = seconds(partial(pd.read_csv, path))
-        evaluating = seconds(partial(model.manifest.predictor.score, values))
-        ratio = f"{ours / (parsing + evaluating):.2f}" if count > 1 else ""
-        yield f"{count:,}", f"{ours:.2f}", f"{parsing:.3f}", f"{evaluating:.3f}", ratio
+        bare = [sys.executable, "-c", BARE_PROCESS, *command[-2:]]
+        run = partial(subprocess.run, check=True, capture_output=True)
+        yield compared(f"{count:,}, whole process", partial(run, command), partial(run, bare))
+    yield compared(
+        f"{count:,}, without start-up",
+        partial(file_to_csv, model, path),
+        lambda: model.manifest.predictor.score(pd.read_csv(path, index_col=0).to_numpy()),
+    )
+
+
+def compared(name, ours, bare):
+    ours, bare = seconds(ours), seconds(bare)
+    return name, f"{ours:.2f}", f"{bare:.2f}", f"{ours / bare:.2f}"
+
+
+def file_to_csv(model, path):
+    """What the command does once it has started."""
+    gc.disable()
+    names = [analyte.name for analyte in model.manifest.analytes]
+    results = score(read_files([(path.name, path.read_bytes())], analytes=names), model)
+    columns_to_csv(result_columns(results.rows(), model).values()).encode()
+    gc.enable()
 
 
 def panel(count, width=100):
@@ -91,7 +117,7 @@ def json_forms():
 def main():
     with tempfile.TemporaryDirectory() as folder:
         print_table(
-            ["Samples", "`panelscore score` (s)", "`read_csv` (s)", "Evaluator (s)", "Ratio"],
+            ["Samples", "`panelscore score` (s)", "`read_csv` and the evaluator (s)", "Ratio"],
             list(command_line(load(MODELS / "crc-eml"), Path(folder))),
         )
     print_table(["Layout", "MB at 10x", "1x (ms)", "10x (ms)", "Growth"], list(growth()))

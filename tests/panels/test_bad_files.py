@@ -49,6 +49,12 @@ BAD = {
     "no id": (b"id,a,b\nS1,1,2\n\n,3,4\n", "Line 4 has no sample id"),
     "unnamed column": (b"id,a,,b\nS1,1,2,3\n", "Column 3 has a number in line 2"),
     "second table": (b"id,a,b\nS1,1,2\nid,b,a\nS2,3,4\n", "Line 3 starts a second table"),
+    "table beside": (
+        b"sample_id,a,,Sample,b\nS1,1,,S2,3\nS2,2,,S1,4\n",
+        "Column 4 starts a second table",
+    ),
+    "cut number": (b"id,a\n" + b"S1,120.5\n" * 5 + b"S6,12", "Line 7 ends in '12'"),
+    "UTF-16 unmarked": ("id,a\nS1,1\n".encode("utf-16-le"), "Save it as CSV UTF-8"),
     "cut workbook": (WORKBOOK[:-300], "damaged, cut short"),
     "empty workbook": (exports.as_workbook(A=[]), "workbook is empty"),
     "formula": (exports.as_workbook(A=[["id", "a"], ["S1", "=1+1"]]), "B2 holds a formula"),
@@ -62,6 +68,21 @@ BAD = {
 def test_a_bad_file_is_refused_with_its_name_the_cause_and_the_place(content, message):
     with pytest.raises(BadInput, match=rf"^upload\.csv: .*{re.escape(message)}"):
         read(content)
+
+
+@pytest.mark.parametrize("ending", ["S6,118", "S6,1.2", "S6,0", "S6,12\n"])
+def test_a_whole_file_needs_no_last_line_break(ending):
+    assert len(read("id,a\n" + "S1,120.5\n" * 5 + ending)) == 6
+
+
+def test_a_formula_s_placeholder_is_not_read_as_zero():
+    def with_result(result):
+        formula = b"<f>1+1</f><v>%d</v>" % result
+        return rezipped(lambda xml: xml.replace(b"<v>2</v>", formula))
+
+    assert read(with_result(2)).values[0, 1] == 2
+    with pytest.raises(BadInput, match="C2 holds a formula that was never calculated"):
+        read(with_result(0))
 
 
 def test_a_file_s_name_does_not_decide_how_it_is_read():

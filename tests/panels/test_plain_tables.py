@@ -139,6 +139,13 @@ def test_several_id_like_columns_are_listed_until_one_is_chosen():
         read(CLEAN, id_column="tube")
 
 
+def test_ids_that_a_spreadsheet_rounded_are_pointed_out():
+    assert "'1.23457E+11'" in read("id,Alanine\n1.23457E+11,1\n").notes[0]
+    assert read(exports.as_workbook(A=[["id", "Alanine"], [2e16, 1]])).sample_ids == [
+        "2" + "0" * 16
+    ]
+
+
 def test_details_are_echoed_and_are_no_analytes():
     panel = read("sample_id,Order ID,well,Alanine\nS1,0012,A1,1\n")
     assert (panel.names, panel.details) == (["Alanine"], {"order_id": ["0012"], "well": ["A1"]})

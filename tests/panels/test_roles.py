@@ -53,6 +53,11 @@ def test_a_prefix_that_most_of_a_file_shares_is_a_site_code():
     assert roles([f"QC{n:03}" for n in range(40)] + ["Blank"]) == ["sample"] * 40 + ["blank"]
 
 
+def test_qc_among_other_sites_codes_is_a_site_too():
+    assert roles(["ON001", "QC001", "BC001", "AB002", "QC_1"]) == ["sample"] * 4 + ["pool"]
+    assert roles(["CA001", "QC001", "HC001"]) == ["sample", "pool", "sample"]
+
+
 def test_words_that_every_name_shares_do_not_hide_a_blank_or_a_pool():
     names = [f"Colon_lab1_{own}_pos.mzML" for own in ("P1", "QC_002", "PPL_blank", "QC_pool_2")]
     assert roles(names) == ["sample", "sample", "blank", "pool"]

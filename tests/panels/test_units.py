@@ -1,6 +1,6 @@
 import pytest
 
-from panelscore.panels.units import factor, is_unit
+from panelscore.panels.units import factor, is_concentration
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ from panelscore.panels.units import factor, is_unit
     ],
 )
 def test_each_spelling_of_micromolar_is_the_same(spelling):
-    assert is_unit(spelling)
+    assert is_concentration(spelling)
     assert factor(spelling, "nM") == 1000
 
 
@@ -67,4 +67,4 @@ def test_units_that_only_look_alike_do_not_convert(source, target):
 
 @pytest.mark.parametrize("text", ["90.0 / 44.0", "a", "Binned", "18:1", "M", ""])
 def test_other_things_in_brackets_are_no_units(text):
-    assert not is_unit(text)
+    assert not is_concentration(text)

@@ -19,7 +19,7 @@ Decimal = Literal[".", ","]
 
 # Compared in lower case, without spaces, dots and underscores.
 _WORDS = {
-    Mark.NOT_MEASURED: "na n/a #n/a #nv <na> nan null - -- --- ? nm missing notmeasured"
+    Mark.NOT_MEASURED: "na n/a #n/a #nv <na> nan null - ? nm missing notmeasured"
     " notavailable notdone",
     Mark.BELOW_DETECTION: "nd n/d nf n/f nn nq lod loq lloq bdl bld bql blq blod bloq blloq"
     " <lod <loq <lloq <lld <llod <dl <mdl <ql <rl <nwg <bg belowlod belowloq belowlloq"
@@ -32,6 +32,8 @@ _WORDS = {
 }
 _MARKS = {word: mark for mark, words in _WORDS.items() for word in words.split()}
 _MARKS[""] = Mark.NOT_MEASURED
+# Spaces, dots and underscores; all of a dash but its end; and a remark, as in '<LOD (0.5)'.
+_UNSPOKEN = re.compile(r"[\s._]|-(?=-)|(?:(?<=[dq.])|(?<=[dq.]\s))\([^()]*\)$")
 _BOUND = re.compile(r"([<>≤≥])=?\s*(.+)")
 _NUMBER = {
     mark: re.compile(
@@ -54,7 +56,7 @@ def meaning(text: str, decimal: Decimal | None = None) -> tuple[float, Mark]:
     text = text.strip()
     if (number := _number(text, decimal)) is not None:
         return number, Mark.MEASURED
-    if (mark := _MARKS.get(re.sub(r"[\s._]", "", text.lower()))) is not None:
+    if (mark := _MARKS.get(_UNSPOKEN.sub("", text.lower()))) is not None:
         return math.nan, mark
     if (bound := _BOUND.fullmatch(text)) and (limit := _number(bound[2], decimal)) is not None:
         return (math.nan, Mark.BELOW_DETECTION) if bound[1] in "<≤" else (limit, Mark.ABOVE_RANGE)

@@ -48,55 +48,56 @@ def _block_names(files: Sequence[str]) -> list[str]:
 
 
 def _side_by_side(blocks: dict[str, Panel]) -> Panel:
-    sample_ids, rows = _line_up(blocks)
-    parts = {name: _spread(block, name, rows[name]) for name, block in blocks.items()}
+    controls = {block.sample_ids[row] for block in blocks.values() for row in controls_of(block)}
+    sample_ids, rows = _line_up(blocks, controls)
+    parts = [_spread(block, name, rows[name]) for name, block in blocks.items()]
     absent = {name: [at for at, row in enumerate(rows[name]) if row < 0] for name in blocks}
     notes = [note for block in blocks.values() for note in block.notes]
     # Nobody expects a blank to have an outcome.
-    controls = {block.sample_ids[row] for block in blocks.values() for row in controls_of(block)}
     for name, places in absent.items():
         if ids := [sample_ids[at] for at in places if sample_ids[at] not in controls]:
             notes.append(f"Not in '{name}', so not joined: {listed(ids, 200)}.")
-    details = _merge_details(sample_ids, list(parts.values()))
+    details = _merge_details(sample_ids, parts)
     if any(absent.values()):
         details[_ABSENT_FROM] = [
             "\n".join(name for name in blocks if rows[name][at] < 0)
             for at in range(len(sample_ids))
         ]
-    columns, origins, repeats = _choose_columns(list(parts.values()))
-    widths = np.cumsum([0, *(len(part.columns) for part in parts.values())])
+    columns, origins, repeats = _choose_columns(parts)
+    widths = np.cumsum([0, *(len(part.columns) for part in parts)])
     kept = [widths[block] + column for block, column in origins]
-    listing = list(parts.values())
     standards = None
-    if any(part.standards is not None for part in listing):
+    if any(part.standards is not None for part in parts):
         standards = np.hstack(
-            [p.values * np.nan if p.standards is None else p.standards for p in listing]
+            [p.values * np.nan if p.standards is None else p.standards for p in parts]
         ).take(kept, axis=1)
     quantities = {block.quantity for block in blocks.values()}
     return Panel(
         sample_ids=sample_ids,
         columns=tuple(columns),
-        values=np.hstack([part.values for part in listing]).take(kept, axis=1),
-        marks=np.hstack([part.marks for part in listing]).take(kept, axis=1),
+        values=np.hstack([part.values for part in parts]).take(kept, axis=1),
+        marks=np.hstack([part.marks for part in parts]).take(kept, axis=1),
         texts={
-            at: listing[block].texts[column]
+            at: parts[block].texts[column]
             for at, (block, column) in enumerate(origins)
-            if column in listing[block].texts
+            if column in parts[block].texts
         },
         details=details,
         standards=standards,
         format=" + ".join(dict.fromkeys(block.format for block in blocks.values())),
         quantity=quantities.pop() if len(quantities) == 1 else None,
         notes=(*notes, *repeats),
-        id_column=listing[0].id_column,
+        id_column=parts[0].id_column,
     )
 
 
-def _line_up(blocks: dict[str, Panel]) -> tuple[list[str], dict[str, list[int]]]:
+def _line_up(
+    blocks: dict[str, Panel], controls: set[str]
+) -> tuple[list[str], dict[str, list[int]]]:
     """The joined ids, and each block's row for each of them (-1 where it has none)."""
     counts = {name: Counter(block.sample_ids) for name, block in blocks.items()}
     repeats = Counter(key for count in counts.values() for key, n in count.items() if n > 1)
-    if unclear := [key for key, n in repeats.items() if n > 1]:
+    if unclear := [key for key, n in repeats.items() if n > 1 and key not in controls]:
         raise BadInput(
             f"{listed(unclear)}: repeated in more than one file, so the rows cannot be paired. "
             "Give each injection its own id.",
@@ -114,8 +115,9 @@ def _line_up(blocks: dict[str, Panel]) -> tuple[list[str], dict[str, list[int]]]
             )
     keys = list(dict.fromkeys(key for found in rows.values() for key in found))
     # Each repeat injection of a sample takes that sample's one row in the other files.
+    # Controls that are repeated in several files are paired in their order.
     return [sample for sample, _ in keys], {
-        name: [found.get(key, found.get((key[0], 1), -1)) for key in keys]
+        name: [found.get((key[0], 1) if counts[name][key[0]] == 1 else key, -1) for key in keys]
         for name, found in rows.items()
     }
 
@@ -180,8 +182,9 @@ def _choose_columns(
         if len({block for block, _ in origins}) == 1:
             chosen |= found
         elif _agree([(parts[block], at) for block, at in origins]):
-            chosen[origins[0]] = found[origins[0]]
-            same.append(found[origins[0]].name)
+            fullest = min(origins, key=lambda origin: _gaps(parts[origin[0]], origin[1]))
+            chosen[fullest] = found[fullest]
+            same.append(found[fullest].name)
         else:
             for origin, column in found.items():
                 chosen[origin] = column._replace(name=f"{column.block}::{column.name}")
@@ -190,6 +193,10 @@ def _choose_columns(
     if renamed:
         notes.append(f"One name with different values, so kept apart: {listed(renamed)}.")
     return [chosen[origin] for origin in sorted(chosen)], sorted(chosen), notes
+
+
+def _gaps(panel: Panel, column: int) -> int:
+    return int(np.count_nonzero(panel.marks[:, column] == Mark.NOT_MEASURED))
 
 
 def _agree(copies: Sequence[tuple[Panel, int]]) -> bool:

@@ -34,6 +34,8 @@ _TOKEN = re.compile(r"[A-Z]?QC|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]")
 _EXTENSION = re.compile(r"\.(d|raw|wiff2?|mzx?ml|lcd|qgd|cdf|cnx)$", re.IGNORECASE)
 _SERIAL = re.compile(r"[a-z]|[ivx]+|\d{1,3}|20\d\d[01]\d[0-3]\d")
 _NAMES_PEOPLE = re.compile(r"patient|subject|participant|donor", re.IGNORECASE)
+_SITE_AND_NUMBER = re.compile(r"([A-Z]{2})[_-]?\d{3}")
+_FEWEST_SITES = 3  # two may be cases and controls
 _LONGEST = 100
 _MOST_WITH_ONE_PREFIX = 20
 _FEWEST_FOR_SHARED_WORDS = 4
@@ -91,11 +93,21 @@ def _by_name(panel: Panel) -> dict[int, Role]:
             role = None if _NAMES_PEOPLE.match(panel.id_column) else role_named(name)
         if role and not _has_patient(panel, row):
             found[row] = role
-    # A file that is mostly QC001, QC002 and so on comes from Quebec.
-    prefixes = {row: re.sub(r"[\W\d_]", "", panel.sample_ids[row]).lower() for row in found}
+    return _without_sites(found, panel.sample_ids)
+
+
+def _without_sites(found: dict[int, Role], ids: Sequence[str]) -> dict[int, Role]:
+    """QC001 comes from Quebec if most of a file is so named, or if it has ON001 and BC001 too."""
+    prefixes = {row: re.sub(r"[\W\d_]", "", ids[row]).lower() for row in found}
     counts = Counter(prefix for prefix in prefixes.values() if prefix in ("qc", "cal", "std"))
-    most = max(_MOST_WITH_ONE_PREFIX, len(panel) // 2)
-    return {row: role for row, role in found.items() if counts[prefixes[row]] <= most}
+    most = max(_MOST_WITH_ONE_PREFIX, len(ids) // 2)
+    sites = {code[1] for code in map(_SITE_AND_NUMBER.fullmatch, ids) if code} - {"QC"}
+    return {
+        row: role
+        for row, role in found.items()
+        if counts[prefixes[row]] <= most
+        and not (len(sites) >= _FEWEST_SITES and _SITE_AND_NUMBER.fullmatch(ids[row]))
+    }
 
 
 def _shared_ends(names: Sequence[str]) -> tuple[int, int]:

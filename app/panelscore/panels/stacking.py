@@ -20,7 +20,9 @@ def belong_together(one: Panel, other: Panel) -> bool:
     if names == other_names:
         return True
     mostly_same = 2 * len(names & other_names) > max(len(names), len(other_names))
-    return mostly_same and set(one.sample_ids).isdisjoint(other.sample_ids)
+    # Two plates share their controls' names, and may share a sample that was run again.
+    ids, other_ids = set(one.sample_ids), set(other.sample_ids)
+    return mostly_same and 2 * len(ids & other_ids) <= min(len(ids), len(other_ids))
 
 
 def stack(files: Sequence[tuple[str, Panel]]) -> Panel:

@@ -40,16 +40,21 @@ def is_area(unit: str) -> bool:
     return unit.strip().lower() in _AREAS
 
 
-def is_unit(text: str) -> bool:
-    """Whether a header's bracket or a row's cell is a lab's unit. It loads no library."""
-    if len(text.strip()) == 1:  # as in 'Lipoprotein (a)'
-        return text.strip() == "%"
-    code = _spell(text)[0]
-    return is_area(text) or bool(_PLAIN.fullmatch(code) or _RATIO.fullmatch(code))
+def is_concentration(text: str) -> bool:
+    """Whether a header's bracket or a cell is an amount in a volume or a mass. Loads no library."""
+    return len(text.strip()) > 1 and bool(_RATIO.fullmatch(_spell(text)[0]))  # 'M' is male
 
 
 def is_understood(unit: str) -> bool:
-    return is_unit(unit) or all(_quantity(term) is not None for term in _spell(unit)[0].split("/"))
+    code = _spell(unit)[0]
+    if is_area(unit) or _PLAIN.fullmatch(code) or _RATIO.fullmatch(code):
+        return True
+    return all(_quantity(term) is not None for term in code.split("/"))
+
+
+def are_same(one: str, other: str) -> bool:
+    """Whether two spellings, such as 'uM' and 'µmol/L', are one unit."""
+    return factor(one, other) == 1
 
 
 @lru_cache(maxsize=4096)

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import compress
 
 from panelscore.errors import BadInput
 from panelscore.panels.choices import Quantity
-from panelscore.panels.panel import Column
+from panelscore.panels.panel import DETAILS, Column, Mark
 from panelscore.panels.readers import words
 from panelscore.panels.readers.long import Entries, choose_quantity, pivot
 from panelscore.panels.readers.numbers import number_in
@@ -14,10 +15,12 @@ from panelscore.panels.readers.sheet import Request, Sheet, columns_of
 from panelscore.panels.readers.table import Table
 
 # A vendor's names for each field, best first. The fields are: sample, injection, sample_type,
-# batch, analyte, is_standard, mz, area, standard_area, concentration and unit.
+# batch, analyte, is_standard, mz, area, standard_area, concentration and unit. Details such as
+# specimen_type need no entry.
 Names = Mapping[str, Sequence[str]]
 
 _QUANTITIES: tuple[Quantity, ...] = ("area", "concentration")
+_NO_AREA = ("", "N/A")
 _STANDARD = ("true", "wahr", "istd", "internalstandard", "surrogatestandard")
 
 
@@ -49,14 +52,11 @@ def gather(blocks: Sequence[Block], names: Names, request: Request) -> Results:
         raise BadInput("There are no results below the header. The file may have been cut short.")
     if chosen := request.choices.id_column:
         names = {**names, "sample": (chosen, *names.get("sample", ()))}
+    names = {**{detail: (detail,) for detail in DETAILS}, **names}
     cells: dict[str, list[str]] = {}
     lines: list[int] = []
     for block in blocks:
-        columns = columns_of(block.body.fitted(block.header).records, len(block.header))
-        found = {name: [cell] * len(block.body) for name, cell in block.stated.items()}
-        for name, candidates in names.items():
-            if (at := words.find(block.header, *candidates)) is not None:
-                found.setdefault(name, columns[at])
+        found = _fields(block, names)
         for name in found.keys() | cells.keys():
             if name not in cells:
                 cells[name] = [""] * len(lines)
@@ -68,15 +68,37 @@ def gather(blocks: Sequence[Block], names: Names, request: Request) -> Results:
     return Results(replace(blocks[0].body, records=[""] * len(lines), lines=lines), cells)
 
 
+def _fields(block: Block, names: Names) -> dict[str, list[str]]:
+    count = len(block.body)
+    columns = columns_of(block.body.fitted(block.header).records, len(block.header))
+    header, units = zip(*map(words.split_unit, block.header), strict=True) if columns else ((), ())
+    found = {name: [cell] * count for name, cell in block.stated.items()}
+    for name, candidates in names.items():
+        if (at := words.find(header, *candidates)) is None:
+            continue
+        found.setdefault(name, columns[at])
+        if name == "concentration" and (unit := units[at]):
+            found.setdefault("unit", [unit] * count)
+        if name in _QUANTITIES and (headings := set(columns[at]) & set(block.header) - {""}):
+            place = block.body.place(columns[at].index(headings.pop())).capitalize()
+            raise BadInput(f"{place} starts a second table. Give each export as its own file.")
+    if "area" in found:  # a block that has no such column says nothing about peaks
+        found["no_peak"] = ["yes" if area in _NO_AREA else "" for area in found["area"]]
+    return found
+
+
 def to_table(
     results: Results, format: str, request: Request, *, no_area_is_no_peak: bool = True
 ) -> Table:
     cells, count = results.cells, len(results.sheet)
-    quantity, notes = choose_quantity({q: cells[q] for q in _QUANTITIES if q in cells}, request)
 
     def optional(name: str, wanted: bool = True) -> list[str]:
         return cells[name] if wanted and name in cells else [""] * count
 
+    # An export may have areas for its internal standards alone.
+    is_target = [not _is_standard(kind) for kind in optional("is_standard")]
+    held = {q: list(compress(cells[q], is_target)) for q in _QUANTITIES if q in cells}
+    quantity, notes = choose_quantity(held, request)
     analytes = map(
         cache(_analyte),
         cells["analyte"],
@@ -87,10 +109,14 @@ def to_table(
     entries = Entries(results.sheet, cells["sample"], list(analytes), cells[quantity])
     entries.injections = cells.get("injection")
     entries.about_samples = {
-        name: cells[name] for name in ("sample_type", "batch") if name in cells
+        name: cells[name] for name in ("sample_type", "batch", *DETAILS) if name in cells
     }
-    if no_area_is_no_peak and "area" in cells:
-        entries.statuses = ["ND" if area in ("", "N/A") else "" for area in cells["area"]]
+    entries.statuses = [
+        Mark.BELOW_DETECTION if no_peak and not number_in(value) else Mark.MEASURED
+        for no_peak, value in zip(
+            optional("no_peak", no_area_is_no_peak), entries.values, strict=True
+        )
+    ]
     if quantity == "area" and any(map(number_in, set(optional("standard_area")))):
         entries.standards = cells["standard_area"]
     table = pivot(entries, format, quantity)
@@ -99,8 +125,11 @@ def to_table(
 
 
 def _analyte(name: str, unit: str, mz: str, kind: str) -> Column:
-    is_standard = words.key(kind) in _STANDARD
-    return Column(name, unit or None, number_in(mz), is_internal_standard=is_standard)
+    return Column(name, unit or None, number_in(mz), is_internal_standard=_is_standard(kind))
+
+
+def _is_standard(kind: str) -> bool:
+    return words.key(kind) in _STANDARD
 
 
 def require_whole(blocks: Sequence[Block]) -> None:

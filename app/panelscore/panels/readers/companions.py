@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from panelscore.errors import BadInput, listed
 from panelscore.panels.readers import words
 from panelscore.panels.readers.sheet import column_of
 from panelscore.panels.readers.table import Table, status_of
+from panelscore.panels.readers.wide import one_unit
 
 
 def apply_companions(table: Table) -> None:
@@ -43,12 +43,7 @@ def _give_unit(table: Table, owners: list[int], cells: list[str]) -> bool:
         return False
     for at in owners:
         column = table.columns[at]
-        if len(mixed := {*units, column.unit or units[0]}) > 1:
-            raise BadInput(
-                f"'{column.name}' is given in {listed(sorted(mixed))}. "
-                "Use one unit for each analyte."
-            )
-        table.columns[at] = column._replace(unit=units[0])
+        table.columns[at] = column._replace(unit=one_unit(column.name, [column.unit, *units]))
     return True
 
 
@@ -57,5 +52,5 @@ def _give_flags(table: Table, owners: list[int], cells: list[str]) -> bool:
     if marks.any():
         if table.statuses is None:
             table.statuses = np.zeros((len(cells), len(table.columns)), dtype=np.uint8)
-        table.statuses[:, owners] = marks[:, None]
+        table.statuses[:, owners] = np.maximum(table.statuses[:, owners], marks[:, None])
     return bool(marks.any())

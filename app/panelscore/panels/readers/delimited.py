@@ -18,6 +18,9 @@ logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # the refusal
 
 _SEPARATORS = "\t;|,"
 _MOST_LINES_IN_A_ROW = 2000
+_FEWEST_TO_COMPARE = 4
+_WHOLE_PART = re.compile(r"([1-9][0-9]*)[.,]?")
+_FRACTIONAL = re.compile(r"([0-9]+)[.,][0-9]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _BLANK = re.compile(r"[\s\x1a:=-]*")  # or a rule; the joint is white space, and DOS ends on \x1a
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how exports stop Excel from dropping leading zeros
@@ -39,8 +42,9 @@ def read_text(data: bytes) -> Sheet:
     text = text_of(data)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    lines = text.split("\n", MAX_ROWS)
+    lines = list(islice(_lines(text), MAX_ROWS + 1))
     check_shape(len(lines), 1)
+    ends_abruptly = bool(lines[-1])
     del text
     separator = _separator(lines)
     records, numbers = [], []
@@ -51,7 +55,31 @@ def read_text(data: bytes) -> Sheet:
     if not records:
         raise BadInput("The file is empty.")
     check_shape(len(records), max(record.count(JOINT) for record in records[:200]) + 1)
+    if ends_abruptly:
+        _refuse_cut_number(records, numbers[-1])
     return Sheet(records, numbers, separator=separator, written=records, written_lines=numbers)
+
+
+def _lines(text: str) -> Iterator[str]:
+    """As `text.split` gives them, but sooner where lines are long."""
+    start = 0
+    while (end := text.find("\n", start)) >= 0:
+        yield text[start:end]
+        start = end + 1
+    yield text[start:]
+
+
+def _refuse_cut_number(records: list[str], line: int) -> None:
+    """Many whole files lack a last line break, so the last number must also be out of place."""
+    *above, last = (record.rpartition(JOINT)[2].strip() for record in records[1:][-100:] or [""])
+    if len(above) < _FEWEST_TO_COMPARE or not (cut := _WHOLE_PART.fullmatch(last)):
+        return
+    others = [found[1] for cell in above if (found := _FRACTIONAL.fullmatch(cell))]
+    if len(others) > 0.8 * len(above) and 2 * float(cut[1]) < min(map(float, others)):
+        raise BadInput(
+            f"Line {line} ends in '{last}', far less than the values above it and without their "
+            "decimals. The file may have been cut short. If it is whole, end it with a line break."
+        )
 
 
 def _separator(lines: list[str]) -> str:

@@ -9,7 +9,7 @@ from panelscore.errors import BadInput
 from panelscore.panels.readers import words
 from panelscore.panels.readers.numbers import is_number, is_value
 from panelscore.panels.readers.sheet import JOINT, Request, Sheet, cells_of
-from panelscore.panels.readers.table import chosen_id, left_out
+from panelscore.panels.readers.table import chosen_id
 from panelscore.panels.readers.wide import is_units_row
 
 _HEADER_WORDS = words.IDS | words.WEAK_IDS | words.ANALYTES
@@ -22,7 +22,7 @@ class Frame(NamedTuple):
     title: list[list[str]]
     header: list[str]
     body: Sheet
-    notes: list[str]
+    remarks: list[str]
 
 
 def frame(sheet: Sheet, request: Request) -> Frame:
@@ -32,7 +32,7 @@ def frame(sheet: Sheet, request: Request) -> Frame:
         header[0] = header[0].lstrip("# ")
     if start and len(sheet.top[start - 1]) == len(header) and _heads_columns(sheet.top[start - 1]):
         body = sheet.take([start - 1, *range(start + 1, len(sheet))])
-    body, notes = _without_remarks(header, body, sheet.lines[start])
+    body, remarks = _without_remarks(header, body, sheet.lines[start])
     if _has_row_names(header, body):
         header.insert(0, "")
     above = sheet.top[:start]
@@ -45,7 +45,7 @@ def frame(sheet: Sheet, request: Request) -> Frame:
     if margin:
         records = [record.split(JOINT, margin)[-1] for record in body.records]
         body = replace(body, records=records)
-    return Frame(above, header[margin:], body, notes)
+    return Frame(above, header[margin:], body, remarks)
 
 
 def _heads_columns(cells: Sequence[str]) -> bool:
@@ -136,9 +136,11 @@ def _without_remarks(header: list[str], body: Sheet, line: int) -> tuple[Sheet, 
     for index, record in enumerate(body.records[:stop]):
         if record[0] == "#" and _is_remark(cells_of(record), len(header)):
             remarks.append(record.replace(JOINT, " ").strip())
-        elif anchor not in record or not _is_header(body, index, header, names):
+            continue
+        may_be_header = anchor[-1] in record and anchor in record  # one letter is quicker to find
+        if not (may_be_header and _is_header(body, index, header, names)):
             keep.append(index)
-    return body.take(keep), left_out("the remarks", remarks)
+    return body.take(keep), remarks
 
 
 def _is_remark(cells: Sequence[str], width: int) -> bool:

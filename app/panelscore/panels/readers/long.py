@@ -12,10 +12,11 @@ from panelscore.errors import BadInput
 from panelscore.panels.choices import Quantity
 from panelscore.panels.limits import check_shape
 from panelscore.panels.names import fold, tidy
-from panelscore.panels.panel import Column
+from panelscore.panels.panel import Column, Mark
 from panelscore.panels.readers.numbers import is_number
 from panelscore.panels.readers.sheet import Request, Sheet, record_of
-from panelscore.panels.readers.table import Table, status_of
+from panelscore.panels.readers.table import Table
+from panelscore.panels.units import are_same
 
 
 @dataclass
@@ -29,7 +30,7 @@ class Entries:
     id_name: str = "sample_id"
     injections: Sequence[Hashable] | None = None  # what tells apart samples that share an id
     about_samples: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    statuses: Sequence[str] | None = None
+    statuses: Sequence[Mark] | None = None
     standards: Sequence[str] | None = None
 
 
@@ -64,17 +65,13 @@ def pivot(entries: Entries, format: str, quantity: str | None = None) -> Table:
     source = np.full((len(first_of_row), len(first_of_column)), -1)
     source[rows, columns] = np.arange(len(rows))
 
-    leading = {entries.id_name: entries.sample_ids} | {
-        name: cells
-        for name, cells in entries.about_samples.items()
-        if len(set(zip(rows.tolist(), cells, strict=True))) == len(first_of_row)
-    }
+    leading = {entries.id_name: [entries.sample_ids[first] for first in first_of_row]}
+    leading |= _about_samples(entries, rows.tolist(), len(first_of_row))
 
     def records(cells: Sequence[str]) -> list[str]:
         grid = np.array([*cells, ""], dtype=object)[source]
         return [
-            record_of([*(about[first] for about in leading.values()), *row])
-            for first, row in zip(first_of_row, grid, strict=True)
+            record_of([*about, *row]) for *about, row in zip(*leading.values(), grid, strict=True)
         ]
 
     described = [Column(name, is_descriptive=True) for name in leading]
@@ -83,9 +80,19 @@ def pivot(entries: Entries, format: str, quantity: str | None = None) -> Table:
     if entries.standards is not None:
         table.standards = records(entries.standards)
     if entries.statuses is not None:
-        marks = np.array([*map(cache(status_of), entries.statuses), 0], dtype=np.uint8)
+        marks = np.array([*entries.statuses, Mark.MEASURED], dtype=np.uint8)
         table.statuses = np.pad(marks[source], ((0, 0), (len(leading), 0)))
     return table
+
+
+def _about_samples(entries: Entries, rows: list[int], count: int) -> dict[str, list[str]]:
+    """The columns that say one thing of each sample, if only on its first row."""
+    found = {}
+    for name, cells in entries.about_samples.items():
+        said = {pair for pair in zip(rows, cells, strict=True) if pair[1]}
+        if len(by_row := dict(said)) == len(said):
+            found[name] = [by_row.get(row, "") for row in range(count)]
+    return found
 
 
 def _codes(items: Sequence[Hashable]) -> Ints:
@@ -128,11 +135,11 @@ def _with_units(entries: Entries, columns: Ints, first_of_column: list[int]) -> 
     described = [entries.analytes[first] for first in first_of_column]
     for index, (column, analyte) in enumerate(zip(columns.tolist(), entries.analytes, strict=True)):
         unit = described[column].unit
-        if analyte.unit and analyte.unit != unit:
-            if unit:
-                raise BadInput(
-                    f"'{analyte.name}' is in {analyte.unit} in {entries.sheet.place(index)}, "
-                    f"and in {unit} above. Use one unit for each analyte."
-                )
+        if analyte.unit and not unit:
             described[column] = described[column]._replace(unit=analyte.unit)
+        elif analyte.unit and unit and analyte.unit != unit and not are_same(analyte.unit, unit):
+            raise BadInput(
+                f"'{analyte.name}' is in {analyte.unit} in {entries.sheet.place(index)}, "
+                f"and in {unit} above. Use one unit for each analyte."
+            )
     return described

@@ -1,7 +1,7 @@
 """Whether a plain table has its samples in rows or in columns."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence, Set
 from typing import Literal
 
 import numpy as np
@@ -23,7 +23,7 @@ _SAMPLE = re.compile(
 )
 _ONLY_ABOUT_SAMPLES = (words.ABOUT_SAMPLES - words.ABOUT_ANALYTES) - {"id", "label"}
 _ONLY_ABOUT_ANALYTES = words.UNITS | words.DATABASE_IDS | words.MZ
-_LOOKED_AT = 300
+_LOOKED_AT, _ROWS_SEARCHED = 300, 5000
 
 
 def labels_column(header: Sequence[str], body: Sheet) -> int:
@@ -42,20 +42,25 @@ def orientation(header: Sequence[str], body: Sheet, request: Request) -> Literal
         return request.choices.layout
     at = labels_column(header, body)
     across = [name for index, name in enumerate(header) if index != at]
-    down = column_of(body.records[:5000], at)
+    down = column_of(body.records[:_ROWS_SEARCHED], at)
     corner = words.key(header[at])
     if not down:
         return "rows"
+    keys_across, keys_down = _keys(across), _keys(down)
+
+    def more_across(keys: Set[str]) -> int:
+        return len(keys_across & keys) - len(keys_down & keys)
+
     # From the surest sign to the weakest; each is positive for rows and negative for columns.
     for evidence in (
-        lambda: _count(across, request.analytes) - _count(down, request.analytes),
-        lambda: _count(across, {"sampleid"}) - _count(down, {"sampleid"}),
+        lambda: more_across(request.analytes),
+        lambda: more_across({"sampleid"}),
         lambda: -(corner in words.ANALYTES or corner in words.MZ),
-        lambda: _count(across, _ONLY_ABOUT_SAMPLES) - _count(down, _ONLY_ABOUT_SAMPLES),
-        lambda: _count(down, words.UNITS),
+        lambda: more_across(_ONLY_ABOUT_SAMPLES),
+        lambda: len(keys_down & words.UNITS),
         lambda: -(words.key(down[0]) in words.LABELS and corner in words.IDS - {"sampleid"}),
         lambda: _lead(_share_of_analytes(across), _share_of_analytes(down)),
-        lambda: -(_count(across, _ONLY_ABOUT_ANALYTES) and _share(_SAMPLE, down) < 0.5),
+        lambda: -(len(keys_across & _ONLY_ABOUT_ANALYTES) and _share(_SAMPLE, down) < 0.5),
     ):
         if for_rows := evidence():
             return "rows" if for_rows > 0 else "columns"
@@ -78,8 +83,8 @@ def _lead(one: float, other: float) -> int:
     return (one - other > 0.3) - (other - one > 0.3)
 
 
-def _count(names: Sequence[str], keys: Collection[str]) -> int:
-    return len({words.key(words.split_unit(name)[0]) for name in names} & set(keys)) if keys else 0
+def _keys(names: Sequence[str]) -> set[str]:
+    return {words.key(words.split_unit(name)[0]) for name in names}
 
 
 def _share(pattern: re.Pattern[str], names: Sequence[str]) -> float:

@@ -1,5 +1,6 @@
 """Long tables that people make themselves: a row for each value, under headings of their own."""
 
+from collections.abc import Sequence
 from functools import cache
 from pathlib import PurePath
 
@@ -10,16 +11,25 @@ from panelscore.panels.readers.framing import Frame
 from panelscore.panels.readers.long import Entries, choose_quantity, pivot
 from panelscore.panels.readers.numbers import is_number
 from panelscore.panels.readers.sheet import Request, column_of, columns_of
-from panelscore.panels.readers.table import Table, chosen_id, find_id
-from panelscore.panels.readers.wide import describe
+from panelscore.panels.readers.table import Table, chosen_id, find_id, status_of
+from panelscore.panels.readers.wide import describe, one_unit
 
 # Rows that differ in these are different injections, whatever their id.
-_APART = words.BATCHES | words.IDS | {"subjectid", "collectedat", "batchid"}
+_APART = words.BATCHES | words.IDS | words.MATERIALS - words.SAMPLE_TYPES
+_APART |= {"subjectid", "collectedat", "batchid", "specimentype"}
+_UNITS_OF_VALUES = {
+    words.key(name + unit)
+    for name in (*words.VALUES, *words.CONCENTRATIONS)
+    for unit in words.UNITS
+}
+_SIGNS = frozenset(("", "=", "<", ">", "<=", ">=", "≤", "≥"))
 _STANDARD_AREAS = ("area_is", "is_area", "istd_area", "internal_standard_area")
 
 
 def _bare_names(header: list[str]) -> list[str]:
-    return [words.split_unit(name)[0] for name in header]
+    """The headings without their units, and with 'Result units' as plain 'unit'."""
+    names = [words.split_unit(name)[0] for name in header]
+    return ["unit" if words.key(name) in _UNITS_OF_VALUES else name for name in names]
 
 
 def analyte_column(found: Frame, request: Request) -> int | None:
@@ -56,8 +66,12 @@ def _value_column(header: list[str]) -> int | None:
 
 
 def _unexplained(header: list[str]) -> list[int]:
-    known = words.ABOUT_SAMPLES | words.ABOUT_ANALYTES | {*words.STATUSES, "subjectid", ""}
-    return [at for at, name in enumerate(header) if words.key(name) not in known]
+    known = (
+        words.ABOUT_SAMPLES | words.ABOUT_ANALYTES | words.MATERIALS | {"subjectid", "operator", ""}
+    )
+    return [
+        at for at, n in enumerate(header) if words.key(n) not in known and not words.is_status(n)
+    ]
 
 
 def read_long(found: Frame, analyte_index: int, request: Request, unit: str | None) -> Table:
@@ -65,22 +79,24 @@ def read_long(found: Frame, analyte_index: int, request: Request, unit: str | No
     cells = columns_of(body.records, len(header))
     value_index, quantity, notes = _values(header, cells, analyte_index, request)
     annotations = words.among(header, words.UNITS | words.MZ | words.DATABASE_IDS)
-    status = words.find(header, *words.STATUSES)
-    standard = words.find(header, *_STANDARD_AREAS) if quantity == "area" else None
-    used = {
-        analyte_index,
-        value_index,
-        status,
-        standard,
-        *annotations,
-        *_quantities(header).values(),
+    statuses = {
+        at: marks
+        for at, name in enumerate(header)
+        if (words.is_status(name) or _SIGNS.issuperset(cells[at]))
+        and any(marks := list(map(cache(status_of), cells[at])))
     }
+    standard = words.find(header, *_STANDARD_AREAS) if quantity == "area" else None
+    used = {analyte_index, value_index, standard, *statuses, *annotations}
+    used.update(_quantities(header).values())
     free = ["" if at in used else name for at, name in enumerate(header)]
 
     if quantity == "area":  # a unit beside an area is that of a concentration
         unit = None
         annotations = [at for at in annotations if words.key(header[at]) not in words.UNITS]
-    unit = words.split_unit(found.header[value_index])[1] or unit
+    in_heading = words.split_unit(found.header[value_index])[1]
+    for at in words.among(header, words.UNITS) if in_heading and quantity != "area" else ():
+        one_unit(header[value_index], [in_heading, *cells[at]])
+    unit = in_heading or unit
     keys = [words.key(header[at]) for at in annotations]
     column = cache(lambda name, *about: describe(name, dict(zip(keys, about, strict=True)), unit))
     analytes = list(map(column, cells[analyte_index], *(cells[at] for at in annotations)))
@@ -94,12 +110,23 @@ def read_long(found: Frame, analyte_index: int, request: Request, unit: str | No
         entries = Entries(body, [sample_id] * len(body), analytes, cells[value_index])
         notes.append(f"No column names the sample, so it is called '{sample_id}'.")
     entries.about_samples = {name: cells[at] for at, name in enumerate(free) if name}
-    entries.injections = list(zip(*(cells[at] for at in words.among(free, _APART)), strict=True))
-    entries.statuses = None if status is None else cells[status]
+    apart = (_filled_down(cells[at], entries.sample_ids) for at in words.among(free, _APART))
+    entries.injections = list(zip(*apart, strict=True))
+    entries.statuses = list(map(max, zip(*statuses.values(), strict=True))) or None
     entries.standards = None if standard is None else cells[standard]
     table = pivot(entries, "long table", quantity)
     table.notes += notes
     return table
+
+
+def _filled_down(cells: list[str], sample_ids: Sequence[str]) -> list[str]:
+    """An empty cell is the same as its sample's last filled one."""
+    last: dict[str, str] = {}
+    filled = []
+    for sample_id, cell in zip(sample_ids, cells, strict=True):
+        last[sample_id] = cell or last.get(sample_id, "")
+        filled.append(last[sample_id])
+    return filled
 
 
 def _quantities(header: list[str]) -> dict[Quantity, int]:
@@ -117,7 +144,9 @@ def _values(
     index, quantities = words.find(header, *words.VALUES), _quantities(header)
     quantity: Quantity | None = None
     notes: list[str] = []
-    if quantities and (index is None or request.choices.quantity in quantities):
+    # Beside a result, a concentration may be a calibrator's nominal one, so it must be chosen.
+    wanted = request.choices.quantity or ("area" if request.prefer == "area" else None)
+    if quantities and (index is None or wanted in quantities):
         quantity, notes = choose_quantity({q: cells[at] for q, at in quantities.items()}, request)
         index = quantities[quantity]
     elif index is None:

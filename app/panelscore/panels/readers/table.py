@@ -17,6 +17,15 @@ from panelscore.panels.readers.sheet import JOINT, Request, Sheet, cells_of, col
 from panelscore.panels.roles import role_named
 
 _NOT_KEPT_BY_A_NUMBER = re.compile(rf"(?:^|{JOINT})(?:0\d+|\d{{16,}})(?=$|{JOINT})")
+_ROUNDED_ID = re.compile(r"^\d[.,]\d+E\+\d\d$", re.MULTILINE)
+# Beside a number these differ from a cell's own words: '> LOQ' says that it is a sound one.
+_STATUSES = {
+    **dict.fromkeys(("<", "<=", "≤"), Mark.BELOW_DETECTION),
+    **dict.fromkeys((">", ">=", "≥"), Mark.ABOVE_RANGE),
+    **dict.fromkeys(("fail", "failed", "rejected", "excluded", "error"), Mark.INVALID),
+    ">loq": Mark.MEASURED,
+    "unreadable": Mark.TEXT,
+}
 
 
 @dataclass
@@ -84,13 +93,18 @@ def to_panel(table: Table, request: Request) -> Panel:
         for at, index in enumerate(keep)
         if has_text[at] or index in coded or columns[index].is_descriptive
     }
+    sample_ids = column_of(records, table.id_index)
+    if rounded := _ROUNDED_ID.search("\n".join(sample_ids)):
+        table.notes.append(
+            f"A spreadsheet seems to have rounded ids such as '{rounded[0]}'. Keep ids as text."
+        )
     return Panel(
-        column_of(records, table.id_index),
+        sample_ids,
         tuple(columns[index] for index in keep),
         values,
         marks,
         _Texts(records, written),
-        _details(table, keys),
+        _details(table, keys, sample_ids),
         standards,
         table.format,
         table.quantity,
@@ -110,7 +124,7 @@ def _coded_columns(records: Sequence[str]) -> set[int]:
     }
 
 
-def _details(table: Table, keys: Sequence[str]) -> dict[str, Sequence[str]]:
+def _details(table: Table, keys: Sequence[str], ids: Sequence[str]) -> dict[str, Sequence[str]]:
     details: dict[str, Sequence[str]] = {}
     for index, key in enumerate(keys):
         if name := words.DETAIL_NAMES.get(key):
@@ -123,9 +137,11 @@ def _details(table: Table, keys: Sequence[str]) -> dict[str, Sequence[str]]:
         if key in words.SAMPLE_TYPES and "role" not in details:
             roles = list(map(cache(words.role_of), column_of(table.records, index)))
             if any(roles):
-                details["role"] = list(
-                    map(_refined, roles, column_of(table.records, table.id_index))
-                )
+                details["role"] = list(map(_refined, roles, ids))
+        if key in words.MATERIALS and index != table.id_index and "specimen_type" not in details:
+            specimens = list(map(cache(words.specimen_of), column_of(table.records, index)))
+            if any(specimens):
+                details["specimen_type"] = specimens
         if key in words.WELLS and "well" not in details:
             details["well"] = column_of(table.records, index)
     return details
@@ -140,7 +156,9 @@ def _refined(role: str, sample_id: str) -> str:
 
 def status_of(cell: str) -> Mark:
     """What a flag or status beside a value says of it."""
-    mark = meaning(f"{cell}0" if cell in ("<", ">") else cell)[1]
+    if (word := cell.lower().replace(" ", "")) in _STATUSES:
+        return _STATUSES[word]
+    mark = meaning(cell)[1]
     stated = mark in (Mark.BELOW_DETECTION, Mark.ABOVE_RANGE, Mark.INVALID)
     return mark if stated else Mark.MEASURED
 

@@ -1,14 +1,15 @@
 """The two wide families: samples in rows, and samples in columns."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from panelscore.errors import BadInput
+from panelscore.errors import BadInput, listed
 from panelscore.panels.panel import Column
 from panelscore.panels.readers import words
 from panelscore.panels.readers.numbers import is_number, is_value, number_in
 from panelscore.panels.readers.sheet import Request, Sheet, cells_of, column_of, record_of
 from panelscore.panels.readers.table import Table, find_id, left_out
+from panelscore.panels.units import are_same
 
 _FEATURE = re.compile(r"(\d+\.\d+)\s*[/_@]+\s*(\d+\.\d+)")
 _INITIALS = ("rt", "ri", "mw", "cas", "ccs")  # as likely to name a person as to label a row
@@ -23,8 +24,8 @@ def describe(name: str, about: Mapping[str, str], unit: str | None = None) -> Co
 
     name, own_unit = words.split_unit(name)
     key = words.key(name)
-    for cell in stated(words.UNITS):
-        own_unit = own_unit or (None if words.key(cell) in _NO_UNIT else words.bare_unit(cell))
+    beside = [words.bare_unit(c) for c in stated(words.UNITS) if words.key(c) not in _NO_UNIT]
+    own_unit = one_unit(name, [own_unit, *beside])
     mz = next(map(number_in, stated(words.MZ)), None)
     minutes = next(map(number_in, stated(words.RETENTION_TIMES)), None)
     if mz is None and (pair := _FEATURE.fullmatch(name)):
@@ -41,6 +42,14 @@ def describe(name: str, about: Mapping[str, str], unit: str | None = None) -> Co
     )
 
 
+def one_unit(analyte: str, stated: Iterable[str | None]) -> str | None:
+    """The unit, wherever and however it is spelt. Two different ones are refused."""
+    units = list(dict.fromkeys(filter(None, stated)))
+    if not all(are_same(unit, units[0]) for unit in units[1:]):
+        raise BadInput(f"'{analyte}' is given in {listed(units)}. Use one unit for each analyte.")
+    return units[0] if units else None
+
+
 def in_rows(header: list[str], body: Sheet, request: Request, unit: str | None = None) -> Table:
     """A header, perhaps rows about the analytes, then a row for each sample."""
     about, body = _annotations(header, body)
@@ -52,6 +61,7 @@ def in_rows(header: list[str], body: Sheet, request: Request, unit: str | None =
         place = body.place(ids.index("")).capitalize()
         raise BadInput(f"{place} has no sample id. Give it one, or delete the row.")
     _refuse_unnamed(header, body, id_index)
+    _refuse_second_table(header, body, ids)
     columns = [
         describe(
             name, {key: row[at] for key, row in about.items() if words.key(row[at]) != key}, unit
@@ -70,7 +80,7 @@ def before_summaries(names: Sequence[str]) -> int:
     stop = len(names)
     while stop > 1 and words.key(names[stop - 1]) in words.SUMMARIES:
         stop -= 1
-    is_certain = any(len(name) > 3 or name.lower() == "sum" for name in names[stop:])
+    is_certain = any(len(n) > 3 or n.lower() in ("sum", "lod", "loq") for n in names[stop:])
     return stop if is_certain else len(names)
 
 
@@ -109,6 +119,19 @@ def _refuse_unnamed(header: Sequence[str], body: Sheet, id_index: int) -> None:
             raise BadInput(
                 f"Column {found[0] + 1} has a number in {body.place(index)}, but no name in the "
                 "header. Name the column, or delete it."
+            )
+
+
+def _refuse_second_table(header: Sequence[str], body: Sheet, ids: list[str]) -> None:
+    """A table pasted beside the first, in an order of its own, would give values to others."""
+    for at in words.among(header, words.IDS):
+        if at < 2 or header[at - 1]:
+            continue
+        others = column_of(body.records, at)
+        if others != ids and set(others) & set(ids) - {""}:
+            raise BadInput(
+                f"Column {at + 1} starts a second table, with the samples in another order. "
+                "Save each table as its own file."
             )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
 
 from panelscore.panels.panel import DETAILS, Role
+from panelscore.panels.units import is_concentration
 
 
 @lru_cache(maxsize=4096)
@@ -52,6 +53,7 @@ DETAIL_NAMES = {key(name): name for name in DETAILS}
 BATCHES = _keys("batch batchno batchnumber batchname platebarcode")
 WELLS = _keys("wellposition")
 SAMPLE_TYPES = _keys("sampletype type filetype probentyp")
+MATERIALS = _keys("matrix material samplematrix specimen biofluid") | SAMPLE_TYPES
 LABELS = _keys("label class group groups factors") | BATCHES | _keys("sampletype injectionorder")
 ABOUT_SAMPLES = IDS | LABELS | set(DETAIL_NAMES) | _keys("age sex gender bmi diagnosis outcome")
 
@@ -61,9 +63,12 @@ _ANALYTES = _keys(
 )
 ANALYTES = {word + ending for word in _ANALYTES for ending in ("", "s", "name", "id")}
 AREAS = ("area", "peak area", "total area", "fläche", "intensity", "abundance", "response")
-CONCENTRATIONS = ("concentration", "conc", "konzentration", "konz", "amount")
+CONCENTRATIONS = (
+    *("final concentration", "final conc", "calculated concentration", "calculated amt"),
+    *("concentration", "conc", "konzentration", "konz", "amount"),
+)
 VALUES = ("value", "values", "result", "measurement", "level", "wert", "messwert", "ergebnis")
-STATUSES = ("flag", "status", "qualifier")
+STATUSES = ("flag", "flags", "status", "qualifier")
 
 UNITS = _keys("unit units einheit unité unidad uom")
 MZ = _keys("mz mzmed rowmz averagemz masstocharge precursormz")
@@ -85,7 +90,7 @@ ABOUT_ANALYTES = (
 )
 SUMMARIES = _keys(
     "mean average avg median sd stdev stddev std sem cv rsd min max minimum maximum sum total "
-    "totals grandtotal count mittelwert summe gesamt"
+    "totals grandtotal count mittelwert summe gesamt lod loq lloq uloq"
 ) - {"std"}  # a standard, as often as a deviation
 
 _ROLES = (
@@ -95,25 +100,39 @@ _ROLES = (
 )
 
 
+def is_status(name: str, *owners: str) -> bool:
+    """Whether a heading is 'Flag', 'Result flag' or an owner's flag, as 'HPV status' is not."""
+    starts = ("", *owners, *VALUES, *AREAS, *CONCENTRATIONS)
+    return key(name).endswith(STATUSES) and any(
+        key(name) == key(start + status) for start in starts for status in STATUSES
+    )
+
+
 def role_of(sample_type: str) -> str:
     """The role that a sample type states. 'Sample' states none: software writes it by default."""
     word = key(sample_type)
     return next((role.value for role, words in _ROLES if re.fullmatch(words, word)), "")
 
 
+def specimen_of(material: str) -> str:
+    """The specimen type in a cell such as 'EDTA plasma', or '' if it names none."""
+    found = re.fullmatch(r"(?:\w+[ -])?(serum|plasma|urine|saliva)(?: \(\w+\))?", material.lower())
+    return found[1] if found else ""
+
+
+# The spellings that can be picked out of running text. Brackets and cells may hold any other.
 _UNIT = (
     r"(?:[fpnuµμm]M|(?i:[fpnuµμmk]?(?:mol|g|I?U|Eq|kat) ?/ ?(?:[nuµμmd]?l|[mk]?g|m?mol)"
     r"(?: creatinine)?)|a\.u\.|cps)"
 )
-_IN_HEADER = re.compile(
-    rf"(.*?\S)(?:\s*[\[(［（]\s*(?:in )?({_UNIT})\s*[\])］）]"
-    rf"|\s*\[(%|pp[mb])\]|(?:,? |,|_| / | in )({_UNIT}))"
-)
+_BRACKETED = re.compile(r"(.*?\S)\s*[\[(［（]\s*(?:in )?([^\[\]()]+?)\s*[\])］）]")
+_APPENDED = re.compile(rf"(.*?\S)(?:\s*\[(%|pp[mb])\]|(?:,? |,|_| / | in )({_UNIT}))")
 _IN_TITLE = re.compile(rf"(?:[\[(:]\s*|\bin |(?i:units?) )({_UNIT})(?![\w/])")
 
 
 def is_unit(cell: str) -> bool:
-    return bool(re.fullmatch(rf"{_UNIT}|%|pp[mb]", bare_unit(cell)))
+    unit = bare_unit(cell)
+    return unit in ("%", "ppm", "ppb", "a.u.", "cps") or is_concentration(unit)
 
 
 def bare_unit(cell: str) -> str:
@@ -123,13 +142,23 @@ def bare_unit(cell: str) -> str:
 def split_unit(name: str) -> tuple[str, str | None]:
     """'Alanine [µM]' as a name and a unit. Brackets that hold no unit stay in the name."""
     name = re.sub(r"\s*\n\s*", " ", name)
-    found = _IN_HEADER.fullmatch(name) if len(name) < 500 else None
-    return (found[1], found[2] or found[3] or found[4]) if found else (name, None)
+    if len(name) > 500:
+        return name, None
+    if found := _APPENDED.fullmatch(name):
+        return found[1], found[2] or found[3]
+    found = _BRACKETED.fullmatch(name)
+    # 'Lymphocytes (%)' stays whole, or it would have the same name as their count.
+    return (found[1], found[2]) if found and found[2] != "%" and is_unit(found[2]) else (name, None)
 
 
-def unit_in_title(title: str) -> str | None:
-    """The unit of a title such as 'Concentrations (µM)', if it mentions no other."""
-    stated = _IN_TITLE.search(title)
-    mentioned = set(re.findall(rf"(?<!\w){_UNIT}(?!\w)", title))
-    is_about_values = re.search(r"(?i)[ck]on[cz]|values|results|units?\b|einheit", title)
-    return stated[1] if stated and is_about_values and len(mentioned) == 1 else None
+def unit_in_titles(*titles: str) -> str | None:
+    """The unit in 'Amino acids (µM)' or 'All values in µM', if no other is mentioned."""
+    text = " ".join(titles)
+    units = set(re.findall(rf"(?<![\w/]){_UNIT}(?![\w/])", text))
+    # Not so 'Spiked with 5 µM'.
+    headings = [title for title in titles if title.endswith((")", "]")) or is_unit(title)]
+    stated = [title if is_unit(title) else split_unit(title)[1] for title in headings]
+    if re.search(r"(?i)[ck]on[cz]|values|results|units?\b|einheit", text):
+        stated += _IN_TITLE.findall(text)
+    found = [bare_unit(unit) for unit in stated if unit and unit != "%"]
+    return found[0] if found and len({*units, *found}) == 1 else None

@@ -53,7 +53,7 @@ def _sheet(name: str, grid: list[list[Any]], decimal: Decimal | None, data: byte
 
 def _text(cell: object, decimal: Decimal) -> str:
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0").replace(".", decimal)
+        return f"{cell:.0f}" if cell.is_integer() else repr(cell).replace(".", decimal)
     if isinstance(cell, datetime.date):
         return cell.isoformat()
     return str(cell).replace(JOINT, " ")

@@ -17,6 +17,7 @@ _UNPLACED_CELL = re.compile(rb"<(?:\w+:)?c(?:>|\s(?!r=|[^>]*\sr=))")
 _ROW_NUMBER = re.compile(rb"""row\s(?:[^>]*?\s)?r=["'](\d+)""")
 _SHARED_TEXT = re.compile(rb"""t=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d+)""")
 _UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+_RESULT = re.compile(rb'<c r="(\w+)"[^>]*><f[^<]*</f><v>([^<]*)</v>')
 _ZEROS_FORMAT = re.compile(rb'numFmtId="(\d+)" formatCode="(0{2,30})"')
 _WHOLE_NUMBER = re.compile(rb'<c r="(\w+)" s="(\d+)"(?: t="n")?><v>(\d+)</v>')
 
@@ -26,8 +27,8 @@ def checked(data: bytes) -> bytes:
     archive = zipfile.ZipFile(io.BytesIO(data))
     if "xl/workbook.xml" not in archive.namelist():
         raise BadInput(
-            "This is a zip archive or a document, not an xlsx workbook. "
-            "Unpack it, or save it as xlsx or CSV."
+            "This is a zip archive, or a kind of document that is not read, such as ods, xlsb or "
+            "Numbers. Unpack it, or save it as xlsx or CSV."
         )
     size = sum(member.file_size for member in archive.infolist())
     check_bytes(size, MAX_UNZIPPED_BYTES, "The workbook, unzipped,")
@@ -35,6 +36,7 @@ def checked(data: bytes) -> bytes:
     room, padded = MAX_WORKBOOK_CELLS, _padded_styles(archive)
     shared = b"".join(archive.read(n) for n in set(archive.namelist()) if "sharedStrings" in n)
     lengths = dict(enumerate(map(len, re.split(rb"</(?:\w+:)?si>", shared))))
+    is_stale = b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
     with zipfile.ZipFile(output, "w") as copy:
         for name in dict.fromkeys(archive.namelist()):
             content = archive.read(name)
@@ -43,7 +45,7 @@ def checked(data: bytes) -> bytes:
                 # One long text may be shared by any number of cells.
                 size += sum(lengths.get(int(at), 0) for at in _SHARED_TEXT.findall(content))
                 check_bytes(size, MAX_UNZIPPED_BYTES, "The workbook, unzipped,")
-                _refuse_uncalculated(content)
+                _refuse_uncalculated(content, is_stale)
                 content = _as_shown(content, padded)
             copy.writestr(name, content)
     return output.getvalue()
@@ -65,8 +67,14 @@ def _span(xml: bytes, room: int) -> int:
     return height * width
 
 
-def _refuse_uncalculated(xml: bytes) -> None:
-    if b"</f>" in xml and (cell := _UNCALCULATED.search(xml)):
+def _refuse_uncalculated(xml: bytes, is_stale: bool) -> None:
+    """Programs that cannot calculate leave a formula's result empty, or write 0 for every one."""
+    if b"</f>" not in xml:
+        return
+    cell = _UNCALCULATED.search(xml)
+    if not cell and is_stale and all(found[2] == b"0" for found in _RESULT.finditer(xml)):
+        cell = _RESULT.search(xml)
+    if cell:
         raise BadInput(
             f"Cell {cell[1].decode()} holds a formula that was never calculated. "
             "Open the workbook in a spreadsheet program and save it."

@@ -41,7 +41,10 @@ def read(sheet: Sheet, request: Request) -> Table | None:
         return None
     header = sheet.row(start)
     labels = _label_column(sheet, start)
-    tables = {title[0]: rows for title, rows in split(sheet, _TITLE.match)} or {"": sheet}
+    titled = [(title[0], rows) for title, rows in split(sheet, _TITLE.match)]
+    if any(sum(name in title for title, _ in titled) > 1 for name in _TABLES.values()):
+        raise BadInput("This file joins several biocrates exports. Give each as its own file.")
+    tables = dict(titled) or {"": sheet}
     held = {q: title for q, name in _TABLES.items() for title in tables if name in title}
     if not held and "" not in tables:
         raise BadInput("This biocrates export has no concentrations or peak areas. Export either.")
@@ -51,7 +54,9 @@ def read(sheet: Sheet, request: Request) -> Table | None:
     rows = list(body)
     kept = [at for at, name in enumerate(header) if at <= labels or not name.endswith(" Status")]
     limits = " ".join(label for label in about if "LO" in label)
-    unit = words.unit_in_title(f"{title} units {limits}") if quantity == "concentration" else None
+    unit = None
+    if quantity == "concentration":
+        unit = words.unit_in_titles(title) or words.unit_in_titles(f"units {limits}")
     classes = about.get("Class", ["?"] * len(header))
     columns = [
         Column(header[at], is_descriptive=True)

@@ -15,7 +15,7 @@ _ABOUT_SPECTRA = ("magnetfrequency", "comments", "ph", "phconfidence", "pulseseq
 def read(sheet: Sheet, request: Request) -> Table | None:
     if (start := sheet.header_with(("Profiled Data Type",))) is None:
         return None
-    unit = words.unit_in_title(" ".join(sheet.row(start)))
+    unit = words.unit_in_titles(" ".join(sheet.row(start)))
     if unit is None:
         raise BadInput(f"{sheet.place(start).capitalize()} names no unit. Export concentrations.")
     body = sheet.part(start + 1)

@@ -10,16 +10,16 @@ from panelscore.panels.readers.blocks import Block, gather, to_table
 from panelscore.panels.readers.sheet import Request, Sheet, record_of
 from panelscore.panels.readers.table import Table
 
-_GROUP = re.compile(r"(.+) (Results|Ergebnisse|Résultats|Resultados|結果|结果|Methode?)")
-_AREAS = ("Area", "Resp.", "Fläche")
+_GROUP = re.compile(r"(.+) (Results|Method)")
+_AREAS = ("Area", "Resp.")
 _NAMES = {
-    "sample": ("Name", "Data File", "Datendatei"),
-    "injection": ("Data File", "Datendatei"),
-    "sample_type": ("Type", "Typ"),
+    "sample": ("Name", "Data File"),
+    "injection": ("Data File",),
+    "sample_type": ("Type",),
     "analyte": ("Name",),
     "area": _AREAS,
     "standard_area": ("ISTD Resp.", "ISTD Area"),
-    "concentration": ("Final Conc.", "Calc. Conc.", "Endkonz.", "Ber. Konz."),
+    "concentration": ("Final Conc.", "Calc. Conc."),
     "unit": ("Units",),
 }
 
@@ -57,10 +57,11 @@ def read(sheet: Sheet, request: Request) -> Table | None:
         for (name, own), standard in zip(compounds, [*standards, []], strict=False):
             is_standard = _is_standard(name)
             if not (is_standard and name in seen):  # it is repeated after each compound it serves
-                stated = {"analyte": name, "is_standard": str(is_standard)}
-                blocks.append(block(own, stated, [] if is_standard else standard))
+                blocks.append(block(own, {"analyte": name}, [] if is_standard else standard))
             seen.add(name)
-    return to_table(gather(blocks, _NAMES, request), "Agilent MassHunter", request)
+    results = gather(blocks, _NAMES, request)
+    results.cells["is_standard"] = [str(_is_standard(name)) for name in results.cells["analyte"]]
+    return to_table(results, "Agilent MassHunter", request)
 
 
 def _names_groups(row: Sequence[str]) -> bool:
@@ -78,7 +79,7 @@ def _compounds(spans: Sequence[tuple[str, range]]) -> list[tuple[str, list[int]]
     for title, span in spans:
         if not (group := _GROUP.fullmatch(title)) or title.startswith("Qualifier"):
             continue
-        if group[2].startswith("Method"):
+        if group[2] == "Method":
             method[group[1]] = span
         else:
             compounds.append((group[1], [*span, *method.get(group[1], ())]))

@@ -16,7 +16,7 @@ _NAMES = {
     "area": ("Area",),
     "standard_area": ("IS Area",),
     "concentration": ("Calculated Concentration",),
-    "unit": ("Conc. Units", "Concentration Units"),
+    "unit": ("Conc. Units", "Concentration Units", "Units", "Unit"),
 }
 
 

@@ -23,6 +23,7 @@ _NAMES = {
     "is_standard": ("Standard Type",),
     "area": ("Area", "Total Area", "Total Area Fragment", "Total Area MS1", "Normalized Area"),
     "concentration": ("Calculated Concentration",),
+    "unit": ("Units", "Unit"),
     "precursor": ("Precursor Mz", "Precursor Name", "Precursor", "Isotope Label Type"),
     "product": ("Product Mz", "Product Name", "Fragment Ion", "Transition"),
     "quantitative": ("Quantitative",),
@@ -34,7 +35,11 @@ def read(sheet: Sheet, request: Request) -> Table | None:
     values = (*_NAMES["area"], *_NAMES["concentration"])
     if (start := sheet.header_with(_NAMES["sample"], _NAMES["analyte"], values)) is None:
         return None
-    results = gather([Block(sheet.row(start), sheet.part(start + 1))], _NAMES, request)
+    header = sheet.row(start)
+    own = ("Replicate Name", *_NAMES["precursor"], *_NAMES["product"])
+    if words.among(header, words.IDS) and words.find(header, *own) is None:
+        return None  # someone's own table, in which a replicate is only a number
+    results = gather([Block(header, sheet.part(start + 1))], _NAMES, request)
     results, others = _one_transition_each(results, request)
     table = to_table(results, "Skyline", request, no_area_is_no_peak=False)
     table.notes += left_out("these transitions, which a mapping can name", others)
