@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from panelscore.errors import BadInput
+from panelscore.reports.sections import verdicts
 from panelscore.statistics.roc import compare_aucs
 from panelscore.training.cohort import take_in
 from panelscore.training.compare import compare
@@ -84,3 +85,10 @@ def test_the_command_compares_the_files_of_two_platforms(tmp_path):
     assert [entry["name"] for entry in blocks["entries"]][-1] == "ms"
     assert len(blocks["entries"]) == 3
     assert all(word in table for word in ("plsda", "svm", "DeLong"))
+
+
+def test_a_comparison_warns_of_a_site_that_follows_the_class():
+    columns = simulate(hospital=["north", "south"] * 30)
+    found = compared(columns, "rankers", ["random", "pearson"], ignore=["hospital"])
+    assert "The collection site ('hospital') differs" in found.warnings[0]
+    assert found.warnings[0] in verdicts.of_comparison(found).warnings

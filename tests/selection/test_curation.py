@@ -51,3 +51,10 @@ def test_repeats_with_different_outcomes_are_refused():
 def test_a_filter_without_its_controls_is_refused(option, role):
     with pytest.raises(BadInput, match=f"role '{role}'"):
         intake_of(simulate(24, 2), **{option: True})
+
+
+def test_a_condition_on_patients_keeps_the_runs_pools():
+    columns = with_controls() | {"arm": ["a"] * 22 + ["b"] * 2 + [""] * 6}
+    options = options_for("svm", where=["arm=a"], preprocessing={"drop_drifting": True})
+    intake = take_in(as_panel(columns), options)
+    assert (len(intake.cohort), intake.cohort.names) == (22, ["m01", "m02"])

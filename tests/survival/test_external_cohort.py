@@ -10,7 +10,7 @@ from panelscore.scoring.bundle import load
 from panelscore.training.options import Options
 from panelscore.training.train import train
 from panelscore.training.validate import validate
-from tests.support.command import run_json
+from tests.support.command import run, run_json
 from tests.support.machine import shared_data
 
 COHORT = "cohorts/crc_survival_genes.csv"
@@ -81,3 +81,13 @@ def test_a_refit_of_the_six_markers_gives_rs_cox_model(panel, reference):
     assert {term.name: term.standard_error for term in terms} == close(expected["se"])
     assert fit.log_likelihood == close(expected["loglik"])
     assert fit.concordance == close(expected["concordance"])
+
+
+def test_the_answers_that_refusals_offer_lead_to_a_validation():
+    command = ["validate", "crc-prognosis", shared_data(COHORT), "--time", "OSmonths"]
+    command += ["--event", "OSevent", "--covariates", "Age,Tstage,Nstage,Mstage"]
+    command += ["--map", "icosq=ICOS", "--map", "cofilinEq=p-cofilin"]
+    remedy = run(*command, ok=False).stderr.partition("Answer with:")[2].split()
+    found = run_json(*command, *remedy)
+    assert found["performance"]["n"] == 562
+    assert "In 'Tstage', -1 is taken to mean missing (24 rows)." in found["notes"]

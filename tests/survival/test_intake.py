@@ -59,11 +59,25 @@ def test_a_time_that_is_no_plain_number_is_refused_by_sample(columns, cell):
 
 
 def test_minus_one_is_never_fitted_as_a_value_unless_someone_says_so(columns):
+    columns["change"] = [-1, 0, 1, 2] * 20
+    with pytest.raises(BadInput, match=r"--missing=-1.*--keep change"):
+        intake(columns, covariates=["change"])
+    assert (
+        intake(columns, covariates=["change"], missing=["-1"]).accounting.without_covariates == 20
+    )
+    assert (
+        intake(columns, covariates=["change"], keep=["change"]).accounting.without_covariates == 0
+    )
+
+
+def test_an_age_or_a_stage_of_minus_one_is_missing_and_said_to_be(columns):
     columns["age"][:3] = [-1] * 3
-    with pytest.raises(BadInput, match="--missing=-1"):
-        intake(columns)
-    assert intake(columns, missing=["-1"]).accounting.without_covariates == 3
-    assert intake(columns, missing=["none"]).accounting.without_covariates == 0
+    columns["Mstage"] = [0, 1] * 39 + [-1] * 2
+    found = intake(columns, categorical=["Mstage"])
+    assert found.accounting.without_covariates == 5
+    assert found.patients.terms == ("age", "Mstage: 1 vs 0")
+    assert "In 'age', -1 is taken to mean missing (3 rows)." in found.notes
+    assert len(intake(columns, where=["Mstage<1"]).source) == 39
 
 
 @pytest.mark.parametrize(
@@ -82,8 +96,21 @@ def test_a_condition_that_cannot_work_is_refused(columns, where):
 
 
 def test_a_patient_counts_once(columns):
-    columns["patient_id"] = [f"X{row // 2}" for row in range(80)]
-    assert intake(columns).accounting.left_out == {"a patient's further rows": 40}
+    twice = {name: [*cells, *cells] for name, cells in columns.items()}
+    twice["patient_id"], twice["sample_id"] = twice["sample_id"], [f"S{n}" for n in range(160)]
+    assert intake(twice).accounting.left_out == {"a patient's further rows": 80}
+
+
+def test_a_patient_with_two_outcomes_is_refused_rather_than_given_the_first(columns):
+    columns["patient_id"] = ["X7", *(f"X{row}" for row in range(1, 80))]
+    with pytest.raises(BadInput, match="'X7' differ in 'months' or 'died'"):
+        intake(columns)
+
+
+def test_a_marker_with_two_scores_takes_no_others(columns):
+    columns["M00"] = [0, 1] * 40
+    (marker,) = markers(columns, markers=["M00"]).analytes
+    assert [answer.code for answer in marker.answers] == [0, 1]
 
 
 def test_other_outcomes_stop_the_run_whatever_they_are_called(columns):

@@ -13,7 +13,7 @@ from panelscore.training.prognostic.markers import read_markers
 from panelscore.training.prognostic.settings import Settings
 from panelscore.training.prognostic.study import Study
 from panelscore.training.train import train
-from panelscore.training.validate import validate
+from panelscore.training.validate import TRAINING_COHORT, validate
 from tests.support.command import run
 from tests.support.machine import shared_data
 from tests.support.survival import (
@@ -104,6 +104,22 @@ def test_the_frozen_model_repeats_the_apparent_figures(planted):
     assert all(30 <= size <= 50 for size in again.performance.group_sizes)
 
 
+def test_only_the_training_cohort_is_called_that(planted):
+    for seed, is_called in ((0, True), (1, False)):
+        found = validate(
+            survival_panel(survival_columns(seed=seed)), planted[0], survival_options()
+        )
+        assert (TRAINING_COHORT in found.warnings) == is_called
+
+
+def test_a_row_pasted_twice_is_not_tested_on_itself():
+    columns = survival_columns(patients=100)
+    twice = {name: [*cells, *cells] for name, cells in columns.items()}
+    twice["sample_id"] = [f"P{row}" for row in range(200)]
+    for fold in nested.outer_folds(cohort_of(twice), survival_options()):
+        assert not set(fold.train % 100) & set(fold.test % 100)
+
+
 def test_a_result_gives_its_groups_survival_among_held_out_patients(planted):
     model, study = planted
     rows = score(survival_panel(survival_columns(seed=1)), model).rows()
@@ -143,8 +159,10 @@ def test_combinations_are_compared_on_the_patients_who_have_every_screened_marke
     columns = survival_columns()
     columns["M01"][:30], columns["M04"][20:50] = [""] * 30, [""] * 30
     columns["M09"][20:] = [""] * 180
-    _, study = trained(columns)
+    model, study = trained(columns)
     assert (study.searched_patients, study.not_scored) == (150, 50)
+    assert model.manifest.card.cohort.startswith("150 patients")
+    assert "rest on 150 of 200 patients" in model.manifest.card.limitations[0]
     assert study.screen[9].left_out == "measured in too few patients"
 
 
@@ -185,7 +203,9 @@ def test_permutations_sites_and_a_holdout_each_rerun_the_method():
     _, study = trained(columns, permutations=9, site="centre", holdout=0.34)
     assert study.permutations.p == 0.1
     assert study.left_out_in_turn["site"].value > 0.65
-    assert study.performance.n == 68
+    assert study.performance.n == 200
+    assert study.holdout.value > 0.65
+    assert study.holdout.standard_error > study.analysis.concordance.standard_error
 
 
 def test_the_command_line_trains_and_validates_in_readable_tables(tmp_path):

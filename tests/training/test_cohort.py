@@ -95,6 +95,11 @@ def test_a_code_for_missing_is_not_taken_for_a_measurement():
     assert np.isnan(read_cohort(as_panel(columns), options_for(missing=["-1"])).panel.values[0, 1])
 
 
+def test_a_prognostic_option_is_refused_rather_than_passed_over():
+    with pytest.raises(BadInput, match="'markers', 'covariates'"):
+        take_in(as_panel(simulate()), options_for(markers=["m00"], covariates=["m01"]))
+
+
 def test_an_unreadable_cell_is_named():
     columns = simulate()
     columns["m01"] = ["12o5", *columns["m01"][1:]]

@@ -6,7 +6,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from joblib import parallel_config
-from safetensors.numpy import load
 
 from panelscore.scoring.bundle import from_zip
 from panelscore.scoring.score import score
@@ -17,6 +16,7 @@ from panelscore.training.recipes import RECIPES
 from panelscore.training.study import Study
 from panelscore.training.train import train
 from tests.support.cohorts import as_panel, options_for, simulate
+from tests.support.privacy import assert_holds_no_subject
 
 QUICK = {"eml": {"inner_folds": 2}, "plsda": {"splits": 20}}
 COLUMNS = simulate(
@@ -81,15 +81,4 @@ def test_the_study_survives_json(run):
 
 
 def test_the_bundle_holds_no_subjects_row_or_id(run):
-    manifest = run.model.manifest
-    names = [analyte.name for analyte in manifest.analytes]
-    values = run.cohort.panel.values[:, [run.cohort.names.index(name) for name in names]]
-    is_measured = [analyte.is_measured for analyte in manifest.analytes]
-    features = manifest.predictor.views[0].apply(values)[:, : sum(is_measured)]
-    arrays = load(run.model.files["arrays.safetensors"]).values()
-    numbers = np.concatenate([array.ravel() for array in arrays]).astype(float)
-    for rows in (values[:, is_measured], np.log(values[:, is_measured]), features):
-        is_held = np.isin(rows.round(9), numbers.round(9))
-        assert not is_held.all(axis=1).any()
-        assert is_held.mean() < 0.1
-    assert b"S007" not in run.model.files["manifest.json"]
+    assert_holds_no_subject(run.model, run.panel)

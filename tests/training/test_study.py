@@ -103,3 +103,24 @@ def test_each_block_is_reported_alone_and_the_bundle_scores_the_pair():
     assert alone["nmr"].performance.auc > 0.85 > 0.7 > alone["ms"].performance.auc
     assert alone["ms"].p < 0.01
     assert set(score(panel, model).statuses) == {"scored"}
+
+
+def test_a_cut_off_that_misses_most_cases_or_its_target_is_warned_of():
+    columns = simulate(200, planted=0)
+    columns["group"][40:] = "control"
+    assert any("--threshold equal" in warning for warning in trained(columns)[1].warnings)
+    assert not any(
+        "--threshold" in each for each in trained(columns, threshold="equal")[1].warnings
+    )
+    _, study = trained(columns, threshold="sensitivity", target=0.999)
+    assert study.performance.sensitivity < 1
+    assert any("short of the target" in warning for warning in study.warnings)
+
+
+def test_a_model_with_renamed_columns_scores_its_own_file():
+    columns = simulate(Int_Std=np.linspace(900.5, 1100, 60))
+    divided = {"normalisation": "internal_standard", "reference": "int std"}
+    mapping = {"m00": "Alanine", "Int_Std": "Norvaline"}
+    model, study = trained(columns, preprocessing=divided, input={"mapping": mapping})
+    assert {"Alanine", "Norvaline"} <= set(study.analytes)
+    assert set(score(as_panel(columns), model).statuses) == {"scored"}

@@ -20,6 +20,11 @@ from panelscore.training.specs import describe_analytes, matched
 
 Labels = NDArray[np.str_]
 
+_PROGNOSTIC_ONLY = (
+    *("time", "event", "markers", "covariates", "categorical"),
+    *("subgroups", "stage", "groups", "times"),
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
@@ -122,6 +127,11 @@ def batch_labels(panel: Panel, options: Options) -> dict[str, Labels]:
 
 
 def take_in(panel: Panel, options: Options) -> Intake:
+    if foreign := options.given(_PROGNOSTIC_ONLY):
+        raise BadInput(
+            f"Only the prognostic recipe takes {listed(foreign)}. Here the outcome is --outcome, "
+            "clinical columns are --clinical, and every analyte is used but for those in --ignore."
+        )
     panel, failing = curate(chosen_rows(panel, options), options)
     samples, controls_note = columns.samples_only(panel, options.input)
     rows, is_case, outcome_note = labelled_rows(samples, options)

@@ -26,7 +26,7 @@ def position(panel: Panel, name: str) -> int | None:
     names = panel.names
     if name in names:
         return names.index(name)
-    alike = [index for index, other in enumerate(names) if _plain(other) == _plain(name)]
+    alike = [index for index, other in enumerate(names) if plain(other) == plain(name)]
     return alike[0] if len(alike) == 1 else None
 
 
@@ -44,7 +44,7 @@ def cells(panel: Panel, name: str, option: str) -> list[str]:
     if position(panel, name) is None:
         beside = {"sample_id": panel.sample_ids, panel.id_column or "": panel.sample_ids}
         for other, entries in {**beside, **panel.details}.items():
-            if _plain(other) == _plain(name):
+            if plain(other) == plain(name):
                 return [entry.strip() for entry in entries]
     return [entry.strip() for entry in panel.text(find(panel, name, option))]
 
@@ -126,5 +126,5 @@ def counted(counts: Counter[str], most: int = 10) -> str:
     return ", ".join(shown) + (", ..." if len(counts) > most else "")
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
     return re.sub(r"[\s_]+", " ", name.strip().casefold())

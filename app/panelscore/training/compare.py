@@ -15,6 +15,7 @@ from panelscore.training.breakdown import block_cohorts
 from panelscore.training.cohort import Cohort, Intake
 from panelscore.training.compare_algorithms import ALGORITHMS
 from panelscore.training.ensemble.tuning import Task
+from panelscore.training.exploration import confounding
 from panelscore.training.folds import Fold, derive_seed, subject_folds
 from panelscore.training.nested import evaluate, outer_folds
 from panelscore.training.options import Normalisation, Options
@@ -55,6 +56,7 @@ class Comparison(Record):
     candidates: list[str]
     dropped: dict[str, str]
     notes: list[str]
+    warnings: list[str]
 
 
 class _HeldOut(NamedTuple):
@@ -100,6 +102,7 @@ def compare(
         candidates=[cohort.analytes[column].name for column in prepared.columns],
         dropped=intake.dropped | prepared.dropped,
         notes=list(intake.notes),
+        warnings=confounding(intake, options, prepared),
     )
 
 

@@ -66,14 +66,13 @@ def explore(intake: Intake, options: Options, prepared: Prepared) -> Exploration
     )
 
 
-def confounding(
-    cohort: Cohort, characteristics: list[Characteristic], prepared: Prepared, options: Options
-) -> list[str]:
+def confounding(intake: Intake, options: Options, prepared: Prepared) -> list[str]:
     """What differs between the classes besides the disease, and so may be what the model learns."""
+    cohort = intake.cohort
     warnings = [
         f"{confounder} differs between cases and controls ({line.test}, p = {line.p:.2g}). The "
         "model may be learning that, and not the disease."
-        for line in characteristics
+        for line in _characteristics(intake, options, _independent_rows(cohort))
         if (confounder := _confounder(line.name, options)) and line.p is not None and line.p < 0.05
     ]
     if lopsided := [name for name, why in prepared.dropped.items() if why == EMPTY_BY_CLASS]:

@@ -44,20 +44,28 @@ def fit_reference(
     medians = None
     if is_case is not None:
         classes = (~is_case, is_case)
-        medians = np.vstack([_quantiles(filled[rows], known[rows], _MEDIAN) for rows in classes])
+        medians = np.vstack(
+            [_quantiles(filled[rows], known[rows], _MEDIAN, between=True) for rows in classes]
+        )
     return Reference(
         samples=len(panel),
         subjects=None if subjects is None else len(np.unique(subjects)),
-        quantiles=_quantiles(filled, known, QUANTILE_LEVELS),
+        quantiles=_quantiles(filled, known, QUANTILE_LEVELS, between=True),
         class_medians=medians,
     )
 
 
-def _quantiles(values: Floats, known: Bools, levels: Floats) -> Floats:
-    """Levels x columns, and 1 where nothing is known. np.nanquantile loops over the columns."""
+def _quantiles(values: Floats, known: Bools, levels: Floats, between: bool = False) -> Floats:
+    """Levels x columns, and 1 where nothing is known. np.nanquantile loops over the columns.
+
+    With `between`, one that falls on a sample moves half a step down. Otherwise the table of a
+    cohort of 21 would list the values of 19 people.
+    """
     ordered = np.sort(np.where(known, values, np.inf), axis=0)
     ordered[0, ~known.any(axis=0)] = 1.0
     places = levels[:, None] * np.maximum(known.sum(axis=0) - 1, 0)
+    if between:
+        places = np.where(abs(places - places.round()) < 1e-9, (places - 0.5).clip(0), places)
     low, high = (
         np.take_along_axis(ordered, side(places).astype(int), axis=0)
         for side in (np.floor, np.ceil)

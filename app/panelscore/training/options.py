@@ -1,6 +1,6 @@
 """What to train and how. A recipe file, the command line and a form all fill this one record."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -83,6 +83,12 @@ class Options(Record):
                 "as in --threshold sensitivity --target 0.9"
             )
         return self
+
+    def given(self, names: Sequence[str]) -> list[str]:
+        """Those of these options that are not at their default, as the command line spells them."""
+        fields = self.model_dump(exclude_defaults=True)
+        fields |= fields.get("preprocessing", {})
+        return [name.replace("_", "-") for name in names if name in fields]
 
     def updated(self, changes: Mapping[str, Any]) -> "Options":
         """A checked copy. Tables are merged, so {"settings": {"k": 4}} keeps other settings."""

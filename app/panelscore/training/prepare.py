@@ -9,6 +9,7 @@ from panelscore.errors import BadInput, listed
 from panelscore.panels.panel import Mark
 from panelscore.scoring.preprocessing import Filling, Normalisation, View, mark_zeros
 from panelscore.training.cohort import Cohort
+from panelscore.training.columns import plain
 from panelscore.training.filling import fit_filling, is_empty
 from panelscore.training.options import Preprocessing
 
@@ -119,12 +120,12 @@ def _normalisation(
 
 
 def _divisor(part: Cohort, preprocessing: Preprocessing) -> int:
-    names = [name.casefold() for name in part.names]
-    if reference := preprocessing.reference:
-        found = [index for index, name in enumerate(names) if name == reference.casefold()]
+    reference, word = plain(preprocessing.reference or ""), plain(preprocessing.normalisation)
+    names = [[plain(name) for name in (one.name, *one.synonyms)] for one in part.analytes]
+    if reference:
+        found = [index for index, own in enumerate(names) if reference in own]
     else:
-        word = preprocessing.normalisation.replace("_", " ")
-        found = [index for index, name in enumerate(names) if word in name.replace("_", " ")]
+        found = [index for index, own in enumerate(names) if word in own[0]]
     if len(found) != 1:
         raise BadInput("Name the column that the others are divided by: --reference COL.")
     if part.analytes[found[0]].kind != "abundance":

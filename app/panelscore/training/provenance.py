@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from panelscore import __version__
 from panelscore.scoring.manifest import Provenance
 from panelscore.training.options import Options
+from panelscore.training.rows import ORDERINGS, condition_parts
 
 _LIBRARIES = ("numba", "numpy", "scikit-learn", "scipy")
 
@@ -23,13 +24,20 @@ def provenance_of(options: Options, names: Sequence[str], *arrays: NDArray[Any])
         digest.update(np.nan_to_num(array.astype("<f8"), nan=-1e300).tobytes())
     # The manifest has these itself, and `input` can name samples.
     elsewhere = {"recipe", "name", "version", "seed", "card", "analytes", "input"}
+    shareable = options.model_copy(update={"where": tuple(map(_without_labels, options.where))})
     return Provenance(
         recipe=options.recipe,
-        options=options.model_dump(mode="json", exclude_defaults=True, exclude=elsewhere),
+        options=shareable.model_dump(mode="json", exclude_defaults=True, exclude=elsewhere),
         data_sha256=digest.hexdigest(),
         seed=options.seed,
         libraries=library_versions(),
     )
+
+
+def _without_labels(condition: str) -> str:
+    """A bound says whom the model is for. A list, as in 'patient!=A12,B7', can name people."""
+    column, relation, _ = condition_parts(condition)
+    return condition if relation in ORDERINGS else f"{column}{relation}..."
 
 
 def library_versions() -> dict[str, str]:

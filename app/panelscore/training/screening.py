@@ -56,8 +56,9 @@ def train_screening(intake: Intake, options: Options, progress: Progress) -> tup
         if labels is not None
     }
     warnings = [
-        *exploration.confounding(cohort, explored.characteristics, prepared, options),
+        *exploration.confounding(intake, options, prepared),
         *_doubts(performance, left_out),
+        *_threshold_doubts(performance, options),
     ]
     return model, Study(
         recipe=options.recipe,
@@ -126,4 +127,19 @@ def _doubts(nested: Performance, left_out: dict[str, LeftOut]) -> list[str]:
             )
         elif result.performance and (elsewhere := result.performance.auc or 0) < auc - 0.1:
             doubts.append(f"On a {use} that the model has not seen, the AUC is {elsewhere:.2f}.")
+    return doubts
+
+
+def _threshold_doubts(nested: Performance, options: Options) -> list[str]:
+    """A fair AUC can hide a cut-off that misses most cases, or that misses its target."""
+    rates = {"sensitivity": nested.calls.sensitivity, "specificity": nested.calls.specificity}
+    doubts = []
+    for name, rate in rates.items():
+        if rate is None:
+            continue
+        found = f"The nested {name} is {rate.value:.0%}"
+        if options.threshold == name and rate.interval[1] < (options.target or 0):
+            doubts.append(f"{found}, short of the target. Do not count on reaching it.")
+        elif options.threshold == "method" and rate.interval[1] < 0.5:
+            doubts.append(f"{found} at the method's own cut-off. Try --threshold equal.")
     return doubts

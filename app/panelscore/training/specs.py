@@ -10,6 +10,7 @@ from panelscore.errors import BadInput, listed
 from panelscore.panels.analytes import Analyte
 from panelscore.panels.conversion import stated_unit
 from panelscore.panels.matching import match
+from panelscore.panels.names import fold
 from panelscore.panels.panel import Mark, Panel
 from panelscore.panels.units import is_area
 from panelscore.scoring.limits import LARGEST_VALUE
@@ -45,7 +46,11 @@ def describe_analytes(
             "database_ids": column.database_ids,
         }
         fields |= {field: value for field, value in stated.items() if value}
-        analytes.append(checked(Analyte, fields | own, f"analytes.{column.name}"))
+        analyte = checked(Analyte, fields | own, f"analytes.{column.name}")
+        if fold(column.name) not in map(fold, (analyte.name, *options.input.mapping.values())):
+            # The lab's files will go on using the old name.
+            analyte = analyte.model_copy(update={"synonyms": (*analyte.synonyms, column.name)})
+        analytes.append(analyte)
     return tuple(sorted(analytes, key=lambda analyte: analyte.name)), notes
 
 

@@ -21,6 +21,11 @@ from panelscore.training.performance import Curves, Performance, draw_curves, me
 from panelscore.training.rows import chosen_rows
 
 FEWEST_FOR_A_VERDICT = 30  # in a class; below this, intervals are some 20 points wide
+MANY_UNSCORED = 0.1  # of the samples
+TRAINING_COHORT = (
+    "This is the cohort that the model was trained on, so these figures flatter it. "
+    "The model card has the nested ones."
+)
 
 
 class Unscored(Record):
@@ -110,7 +115,7 @@ def validate_screening(
         samples=samples,
         subjects=subjects.tolist(),
         notes=[*results.match.panel.notes, *notes],
-        warnings=_warnings(performance, unscored, _trained_on(results, rows)),
+        warnings=[*cohort_warnings(results, rows), *_too_few(performance)],
     )
 
 
@@ -133,27 +138,26 @@ def _reliability(
     return reliability(is_case, decision.calibration.probability(scores, is_case.mean()), subjects)
 
 
-def _trained_on(results: Results, rows: list[int]) -> bool:
-    """Whether these rows have the very quantiles that the bundle records."""
-    manifest = results.model.manifest
-    if not manifest.reference or not manifest.predictor.filling:
-        return False
-    found = fit_reference(results.match.panel.take(rows), manifest.predictor.filling)
-    return bool(np.isclose(found.quantiles, manifest.reference.quantiles, 1e-9, 0).mean() > 0.9)
-
-
-def _warnings(performance: Performance, unscored: Unscored, trained_on: bool) -> list[str]:
-    warnings = []
-    if trained_on:
-        warnings.append(
-            "This is the cohort that the model was trained on, so these figures flatter it. "
-            "The model card has the nested ones."
-        )
-    if unscored.n > 0.1 * (performance.n + unscored.n):
-        warnings.append(f"{unscored.n} samples got no result, and the figures leave them out.")
-    if min(performance.cases, performance.controls) < FEWEST_FOR_A_VERDICT:
-        warnings.append(
-            f"With {performance.cases} cases and {performance.controls} controls, go by the "
-            "intervals and not the estimates."
-        )
+def cohort_warnings(results: Results, rows: list[int]) -> list[str]:
+    """Why figures from these rows may mislead, whatever kind of model scored them."""
+    warnings = [TRAINING_COHORT] if _trained_on(results, rows) else []
+    if (unscored := sum(results.scores[row] is None for row in rows)) > MANY_UNSCORED * len(rows):
+        warnings.append(f"{unscored} samples got no result, and the figures leave them out.")
     return warnings
+
+
+def _trained_on(results: Results, rows: list[int]) -> bool:
+    """Whether these rows have the very number and quantiles that the bundle records."""
+    reference, filling = results.model.manifest.reference, results.model.manifest.predictor.filling
+    if not reference or not filling or reference.samples != len(rows):
+        return False
+    found = fit_reference(results.match.panel.take(rows), filling)
+    return bool(np.isclose(found.quantiles, reference.quantiles, 1e-9, 0).mean() > 0.9)
+
+
+def _too_few(performance: Performance) -> list[str]:
+    cases, controls = performance.cases, performance.controls
+    warning = (
+        f"With {cases} cases and {controls} controls, go by the intervals and not the estimates."
+    )
+    return [warning] if min(cases, controls) < FEWEST_FOR_A_VERDICT else []

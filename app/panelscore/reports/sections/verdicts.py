@@ -62,7 +62,7 @@ def of_validation(validation: Validation) -> Verdict:
 
 def of_comparison(comparison: Comparison) -> Verdict:
     best, *others = comparison.entries
-    warnings = _too_few(best.performance)
+    warnings = [*_too_few(best.performance), *comparison.warnings]
     beaten = sum(one.first == best.name and one.fdr < 0.05 for one in comparison.contrasts)
     area, interval = best.performance.auc, best.performance.auc_interval
     tone = _judged(interval, _SEPARATES, warnings, is_within_chance(area, interval))[1]

@@ -4,8 +4,9 @@ import numpy as np
 from scipy.special import expit, logit
 
 from panelscore.basics import Floats, Ints
+from panelscore.statistics.roc import Z_95
 from panelscore.statistics.survival.cox_kernel import compiled
-from panelscore.statistics.survival.estimates import Z_95, Estimate
+from panelscore.statistics.survival.estimates import Estimate
 from panelscore.statistics.survival.follow_up import FollowUp, RiskSets
 
 # The same sum, added in another order, must still tie.

@@ -4,8 +4,6 @@ from scipy.special import chdtrc
 
 from panelscore.basics import Record
 
-Z_95 = 1.959963984540054
-
 
 class Estimate(Record):
     """A value with its 95% interval."""

@@ -7,7 +7,8 @@ import numpy as np
 from statsmodels.duration.survfunc import SurvfuncRight, survdiff
 
 from panelscore.basics import Floats, Ints, Record
-from panelscore.statistics.survival.estimates import Z_95, ChiSquared, Estimate, chi_squared
+from panelscore.statistics.roc import Z_95
+from panelscore.statistics.survival.estimates import ChiSquared, Estimate, chi_squared
 from panelscore.statistics.survival.follow_up import FollowUp
 
 

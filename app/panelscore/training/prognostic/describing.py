@@ -15,6 +15,7 @@ from panelscore.training.prognostic.risk_groups import GROUPS
 from panelscore.training.prognostic.settings import Settings
 from panelscore.training.prognostic.signature import Signature
 from panelscore.training.prognostic.study import Combination, FoldResult, GroupSearch, HeatMap
+from panelscore.training.validate import MANY_UNSCORED
 
 MOST_HEAT_MAP_ROWS = 1000
 
@@ -106,6 +107,11 @@ def limitations(
         found.append(
             "The signature did not predict held-out patients' survival better than chance: the "
             "nested concordance's 95% interval reaches 0.5."
+        )
+    if nested.n < (1 - MANY_UNSCORED) * (patients := len(final.plan.part)):
+        found.append(
+            f"The nested figures rest on {nested.n} of {patients} patients. The rest lacked a "
+            "marker of their fold's signature, and may differ from those who had them all."
         )
     return found
 

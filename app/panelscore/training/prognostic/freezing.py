@@ -33,8 +33,9 @@ def freeze_signature(
     groups = [_group(index, nested, apparent, options) for index in range(len(apparent.groups))]
     card = {
         "score_name": "Prognostic score",
-        "cohort": f"{len(cohort)} patients, of whom {follow_up.events} had the event. Each "
-        "group's survival was measured in held-out patients.",
+        "cohort": f"{apparent.everyone.n} patients with every marker of the signature, of whom "
+        f"{apparent.everyone.events} had the event. Each group's survival was measured in held-out "
+        "patients.",
         **options.card.model_dump(exclude_defaults=True),
         "limitations": (*limitations, *options.card.limitations),
     }

@@ -18,8 +18,8 @@ from panelscore.training.options import Options
 MOST_LEVELS = 30
 # More than this share of other codes is another coding, such as 1 and 2, not a few slips.
 MOST_STRAY_CODES = 0.05
-_EVENT = ("1", "yes", "y", "true", "dead", "died", "deceased", "death", "event", "1:deceased")
-_CENSORED = ("0", "no", "n", "false", "alive", "living", "censored", "0:living")
+EVENT_CODES = ("1", "yes", "y", "true", "dead", "died", "deceased", "death", "event", "1:deceased")
+CENSORED_CODES = ("0", "no", "n", "false", "alive", "living", "censored", "0:living")
 
 
 class Accounting(Record):
@@ -60,9 +60,10 @@ def take_in(panel: Panel, options: Options) -> Intake:
     event, stray = _events(codes, kept, options)
     for code in sorted(set(codes[stray].tolist())):
         leave_out(f"event code '{code}'", codes == code)
-    leave_out("a patient's further rows", _further_rows(samples, kept, options))
+    everyone = FollowUp(time, event)
+    leave_out("a patient's further rows", _further_rows(samples, everyone, kept, options))
 
-    follow_up = FollowUp(time, event)[kept]
+    follow_up = everyone[kept]
     if not follow_up.events:
         lost = "".join(f" Left out for {reason}: {count}." for reason, count in left_out.items())
         raise BadInput(f"None of the {len(follow_up)} usable rows has an event.{lost}")
@@ -74,7 +75,7 @@ def take_in(panel: Panel, options: Options) -> Intake:
         zero_times=(follow_up.time == 0).sum(),
         without_covariates=np.isnan(patients.covariates).any(axis=1).sum(),
     )
-    return Intake(source, patients, accounting, (*panel.notes, *control_notes))
+    return Intake(source, patients, accounting, (*samples.notes, *control_notes))
 
 
 def _events(codes: Labels, kept: Bools, options: Options) -> tuple[Bools, Bools]:
@@ -83,7 +84,7 @@ def _events(codes: Labels, kept: Bools, options: Options) -> tuple[Bools, Bools]
         raise BadInput("Give both --positive (the event's codes) and --negative (censored).")
     event, censored = (
         np.array(columns.is_one_of(codes.tolist(), labels), dtype=bool)
-        for labels in (options.positive or _EVENT, options.negative or _CENSORED)
+        for labels in (options.positive or EVENT_CODES, options.negative or CENSORED_CODES)
     )
     if (event & censored).any():
         raise BadInput("An event code stands in both --positive and --negative.")
@@ -99,11 +100,23 @@ def _events(codes: Labels, kept: Bools, options: Options) -> tuple[Bools, Bools]
     return event, stray
 
 
-def _further_rows(panel: Panel, kept: Bools, options: Options) -> Bools:
+def _further_rows(panel: Panel, follow_up: FollowUp, kept: Bools, options: Options) -> Bools:
     """A patient has one outcome, and counting it twice would narrow every interval."""
-    first = np.unique(columns.subjects_of(panel, options)[kept], return_index=True)[1]
+    places = np.flatnonzero(kept)
+    subjects = columns.subjects_of(panel, options)[kept]
+    _, first, patient = np.unique(subjects, return_index=True, return_inverse=True)
+    own, firsts = follow_up[places], follow_up[places[first][patient]]
+    if (differs := (own.time != firsts.time) | (own.event != firsts.event)).any():
+        column = columns.subject_column(panel, options)
+        names = columns.cells(panel, column, "--subject") if column else [""] * len(panel)
+        patients = dict.fromkeys(names[row] or panel.sample_ids[row] for row in places[differs])
+        raise BadInput(
+            f"The rows of {listed(patients, 5)} differ in '{options.time}' or '{options.event}', "
+            "and a patient has one outcome. Keep one row for each, or choose it with --where.",
+            code="conflicting_outcomes",
+        )
     further = kept.copy()
-    further[np.flatnonzero(kept)[first]] = False
+    further[places[first]] = False
     return further
 
 

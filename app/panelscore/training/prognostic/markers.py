@@ -66,7 +66,7 @@ def read_markers(intake: Intake, options: Options) -> tuple[Cohort, dict[str, st
     except guards.Suspects as suspects:
         raise _named_in_error(suspects.reasons) if named else suspects from None
     texts = [index for index, name in enumerate(source.names) if usable.dropped.get(name) == "text"]
-    worded = [column for column in texts if _holds_intensities(source, column)]
+    worded = [column for column in texts if holds_intensities(source, column)]
     chosen = sorted([*usable.columns, *worded])
     if unusable := [source.columns[column].name for column in sorted(named - set(chosen))]:
         raise BadInput(
@@ -120,7 +120,7 @@ def _suspicion(source: Panel, column: int, follow_up: FollowUp, is_named: bool) 
     return None
 
 
-def _holds_intensities(source: Panel, column: int) -> bool:
+def holds_intensities(source: Panel, column: int) -> bool:
     cells = [
         cell for cell in rows.entries(source, source.columns[column].name, "--markers") if cell
     ]
@@ -139,6 +139,8 @@ def _analytes(
         if column in worded or (levels and levels <= {0, 1, 2, 3, 4}):
             # On a 1-4 scale, a 0 must not pass for a valid score.
             codes = range(0 not in levels, 5) if 4 in levels else range(4)
+            if len(levels) == 2 and column not in worded:  # nor a 3 where all were 0 or 1
+                codes = range(int(min(levels)), int(max(levels)) + 1)
             answers = [
                 {"label": INTENSITIES[code] if column in worded else str(code), "code": code}
                 for code in codes

@@ -9,6 +9,7 @@ from panelscore.basics import Floats, Ints
 from panelscore.statistics.survival.analysis import complete
 from panelscore.statistics.survival.concordance import Concordance, concordance
 from panelscore.statistics.survival.cox import fit_cox
+from panelscore.training.columns import with_copies_joined
 from panelscore.training.folds import Fold, subject_folds, subject_split
 from panelscore.training.options import Options
 from panelscore.training.prognostic.grouping import require_feasible
@@ -33,10 +34,15 @@ class HeldOut:
 
 
 def outer_folds(cohort: Cohort, options: Options) -> list[Fold]:
-    event, patients = cohort.patients.follow_up.event, np.arange(len(cohort))
-    if options.holdout:
-        return [subject_split(event, patients, options.seed, options.holdout)]
-    return subject_folds(event, patients, options.seed)
+    return subject_folds(cohort.patients.follow_up.event, _people(cohort), options.seed)
+
+
+def one_split(cohort: Cohort, share: float, seed: int) -> Fold:
+    return subject_split(cohort.patients.follow_up.event, _people(cohort), seed, share)
+
+
+def _people(cohort: Cohort) -> Ints:
+    return with_copies_joined(cohort.panel, np.arange(len(cohort)))[0]
 
 
 def find_signatures(

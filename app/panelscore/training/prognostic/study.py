@@ -89,6 +89,7 @@ class Study(Report):
     folds: list[FoldResult]
     added_value: AddedValue | None
     left_out_in_turn: dict[str, Concordance]  # "batch" or "site" -> with each held out in turn
+    holdout: Concordance | None
     permutations: Permutations | None
 
 

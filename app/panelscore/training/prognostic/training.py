@@ -14,7 +14,7 @@ from panelscore.training.guards import FEWEST_SUBJECTS
 from panelscore.training.options import Options
 from panelscore.training.prognostic import describing, nested
 from panelscore.training.prognostic.freezing import freeze_signature
-from panelscore.training.prognostic.intake import labels, take_in
+from panelscore.training.prognostic.intake import Intake, labels, take_in
 from panelscore.training.prognostic.markers import Cohort, read_markers
 from panelscore.training.prognostic.settings import Settings
 from panelscore.training.prognostic.study import (
@@ -29,18 +29,24 @@ from panelscore.training.prognostic.times import times_for
 from panelscore.training.progress import Progress, quietly, run_tasks
 from panelscore.validation import checked
 
-_SCREENING_ONLY = (
+_NOT_TAKEN = (
     *("outcome", "clinical", "threshold", "normalisation", "correlation"),
-    *("average_repeats", "drop_drifting", "drop_near_blank"),
+    *("average_repeats", "drop_drifting", "drop_near_blank", "groups"),
 )
 
 
-def train(panel: Panel, options: Options, progress: Progress = quietly) -> tuple[Model, Study]:
+def prepare(panel: Panel, options: Options) -> tuple[Settings, Intake, Cohort, dict[str, str]]:
+    """All that comes before the first fit, and so nearly every refusal."""
     settings = checked(Settings, options.settings, "settings")
     _require_relevant(options)
     intake = take_in(panel, options)
     cohort, dropped = read_markers(intake, options)
     _require_trainable(cohort, settings)
+    return settings, intake, cohort, dropped
+
+
+def train(panel: Panel, options: Options, progress: Progress = quietly) -> tuple[Model, Study]:
+    settings, intake, cohort, dropped = prepare(panel, options)
     patients, times = cohort.patients, times_for(cohort.patients.follow_up, options)
     places = {use: name for use in ("batch", "site") if (name := getattr(options, use))}
 
@@ -56,8 +62,9 @@ def train(panel: Panel, options: Options, progress: Progress = quietly) -> tuple
     seen = analyse(scores, groups, names, patients[rows], times.stated, times.axis)
 
     apparent = summarise(seen, "Apparent: on the patients that the signature was found in")
-    method = "One held-out share" if options.holdout else "Nested five-fold cross-validation"
-    performance = summarise(unseen, f"{method}, with screening and search in each training part")
+    performance = summarise(
+        unseen, "Nested five-fold cross-validation, with screening and search in each training part"
+    )
     performance = performance.model_copy(update={"apparent_concordance": apparent.concordance})
     limitations = describing.limitations(final, signatures, performance, settings)
     model = freeze_signature(final, unseen, seen, performance, times.unit, limitations, options)
@@ -65,7 +72,7 @@ def train(panel: Panel, options: Options, progress: Progress = quietly) -> tuple
     in_turn, notes = {}, [*intake.notes, *describing.notes(final)]
     if not times.unit:
         notes.append("Results will state survival times without a unit. Give one in --time-unit.")
-    if not options.holdout and not options.permutations:
+    if not options.permutations:
         notes.append(
             "The folds share training patients, so nested p-values and intervals are somewhat too "
             "small. --permutations gives an exact test."
@@ -84,7 +91,7 @@ def train(panel: Panel, options: Options, progress: Progress = quietly) -> tuple
         apparent=apparent,
         apparent_analysis=seen,
         accounting=intake.accounting,
-        not_scored=sum(len(fold.test) for fold in folds) - len(held.rows),
+        not_scored=len(cohort) - len(held.rows),
         failed_fits=sum(map(describing.failed_fits, [final, *signatures]))
         + unseen.failed_fits
         + seen.failed_fits,
@@ -96,6 +103,7 @@ def train(panel: Panel, options: Options, progress: Progress = quietly) -> tuple
         folds=describing.fold_results(cohort, folds, signatures, held),
         added_value=added and AddedValue(covariates_alone=added[0], with_signature=added[1]),
         left_out_in_turn=in_turn,
+        holdout=_holdout(cohort, settings, options, progress),
         permutations=_permute(cohort, performance.concordance, settings, options, progress),
         **describing.final_fit(final),
     )
@@ -103,9 +111,7 @@ def train(panel: Panel, options: Options, progress: Progress = quietly) -> tuple
 
 
 def _require_relevant(options: Options) -> None:
-    given = options.model_dump(exclude_defaults=True)
-    given |= given.get("preprocessing", {})
-    if foreign := [name.replace("_", "-") for name in _SCREENING_ONLY if name in given]:
+    if foreign := options.given(_NOT_TAKEN):
         raise BadInput(
             f"The prognostic recipe does not take {listed(foreign)}. Its outcome is --time and "
             "--event, its clinical columns are --covariates, and it scores markers as given."
@@ -130,6 +136,15 @@ def _each_left_out(
         raise BadInput("There is only one.")
     folds = [Fold(np.flatnonzero(entries != at), np.flatnonzero(entries == at)) for at in levels]
     return nested.nested_concordance(cohort, folds, settings, progress, f"Each {use} held out")
+
+
+def _holdout(
+    cohort: Cohort, settings: Settings, options: Options, progress: Progress
+) -> Concordance | None:
+    if options.holdout is None:
+        return None
+    split = nested.one_split(cohort, options.holdout, options.seed)
+    return nested.nested_concordance(cohort, [split], settings, progress, "Holdout")
 
 
 def _permute(

@@ -3,9 +3,12 @@
 import numpy as np
 
 from panelscore.basics import Bools, Floats, Ints
-from panelscore.errors import BadInput
+from panelscore.errors import BadInput, NeedsDecision, Question, listed
+from panelscore.panels.analytes import Analyte
+from panelscore.panels.names import fold
 from panelscore.panels.panel import Panel
 from panelscore.scoring.bundle import Model
+from panelscore.scoring.results import Results
 from panelscore.scoring.score import score
 from panelscore.scoring.settings import DEFAULT_SETTINGS, LabSettings
 from panelscore.statistics.survival.analysis import analyse, levels_of
@@ -13,6 +16,7 @@ from panelscore.training.options import Options
 from panelscore.training.prognostic.intake import labels, take_in
 from panelscore.training.prognostic.study import Validation, cautions, group_labels, summarise
 from panelscore.training.prognostic.times import times_for
+from panelscore.training.validate import cohort_warnings
 
 Graded = tuple[Bools, Floats, Ints, list[str]]  # who has a group; their scores and groups; labels
 
@@ -22,13 +26,15 @@ def validate(
 ) -> Validation:
     subgroups = (*options.subgroups, *filter(None, (options.batch, options.site)))
     intake = take_in(panel, options.model_copy(update={"subgroups": subgroups}))
-    notes = list(intake.notes)
+    notes, warnings = list(intake.notes), []
     if options.groups:
         rows, scores, groups, names = _ready_made(intake.source, options.groups, options)
         method = f"The groups in the column '{options.groups}'"
         notes.append(f"These figures are for '{options.groups}'. The model was not applied.")
     else:
-        rows, scores, groups, names = _scored(intake.source, model, options, settings)
+        results = score(intake.source, model, settings, options.input)
+        rows, scores, groups, names = _scored(intake.source, results)
+        warnings = cohort_warnings(results, list(range(len(rows))))
         method = "The frozen model, applied unchanged"
     patients = intake.patients[rows]
     times = times_for(patients.follow_up, options)
@@ -42,19 +48,41 @@ def validate(
         failed_fits=analysis.failed_fits,
         time_unit=times.unit,
         notes=notes,
-        warnings=cautions(analysis),
+        warnings=[*warnings, *cautions(analysis)],
     )
 
 
-def _scored(source: Panel, model: Model, options: Options, settings: LabSettings) -> Graded:
-    results, calls = score(source, model, settings, options.input), model.manifest.decision.calls
-    rows = np.array(results.statuses) == "scored"
+def _scored(source: Panel, results: Results) -> Graded:
+    rows, calls = np.array(results.statuses) == "scored", results.model.manifest.decision.calls
     if not rows.any():
         reason = next((flags[0].message for flags in results.flags.values() if flags), "")
-        raise BadInput(f"The model scored none of the {len(rows)} patients. {reason}".strip())
+        message = f"The model scored none of the {len(rows)} patients. {reason}".strip()
+        questions = _likelier_columns(source, results)
+        raise NeedsDecision(message, questions) if questions else BadInput(message)
     scores = np.array([value for value in results.scores if value is not None])
     groups = np.array([calls.index(call) for call in results.calls if call])
     return rows, scores, groups, group_labels(len(calls))
+
+
+def _likelier_columns(source: Panel, results: Results) -> list[Question]:
+    """A file often has a marker's level under its own name, and its score under a longer one."""
+
+    def fits(column: int, analyte: Analyte) -> bool:
+        values = source.values[:, column]
+        levels = set(values[np.isfinite(values)].tolist())
+        return bool(levels) and levels <= {answer.code for answer in analyte.answers}
+
+    questions = []
+    for analyte, used in zip(results.model.manifest.analytes, results.match.sources, strict=True):
+        rivals = tuple(
+            name
+            for column, name in enumerate(source.names)
+            if fold(name).startswith(fold(used)) and fits(column, analyte)
+        )
+        if rivals and used not in rivals:
+            text = f"Is {listed(rivals)} meant as '{analyte.name}'?"
+            questions.append(Question("mapping", text, analyte.name, rivals))
+    return questions
 
 
 def _ready_made(source: Panel, column: str, options: Options) -> Graded:

@@ -38,7 +38,7 @@ def describe(cohort: Cohort, fit: Fit, options: Options) -> dict[str, Any]:
 
 def _whole_and_blocks(cohort: Cohort, fit: Fit, options: Options) -> dict[str, Any]:
     """The paper's way: every figure here is scored on the rows that chose the panel."""
-    blocks = block_cohorts(cohort, options) if len(cohort.blocks) > 1 else {}
+    blocks = block_cohorts(cohort, options)
     tasks = [partial(_block_alone, block, options) for block in blocks.values()]
     return {
         "true_and_permuted": _true_and_permuted(cohort, fit, options),
