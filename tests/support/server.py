@@ -14,9 +14,10 @@ from tests.support.databases import free_port
 
 
 class Server:
-    def __init__(self, environment, log_path, workers=1, worker=False):
+    def __init__(self, environment, log_path, workers=1, worker=False, options=()):
         self._environment, self._log_path, self._workers = environment, log_path, workers
         self._worker = "--worker" if worker else "--no-worker"
+        self._options = options
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.process = None
@@ -29,7 +30,7 @@ class Server:
         options = ["--port", str(self.port), "--workers", str(self._workers), self._worker]
         with self._log_path.open("a") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "panelscore", "serve", *options],
+                [sys.executable, "-m", "panelscore", "serve", *options, *self._options],
                 env=os.environ | self._environment,
                 stdout=log,
                 stderr=log,
@@ -67,10 +68,10 @@ def start_server(environment, tmp_path_factory):
     """
     servers = []
 
-    def start(workers=1, worker=False, **variables):
+    def start(workers=1, worker=False, options=(), **variables):
         folder = tmp_path_factory.mktemp("server")
         variables = environment | {"TMPDIR": str(folder)} | variables
-        servers.append(Server(variables, folder / "log", workers, worker))
+        servers.append(Server(variables, folder / "log", workers, worker, options))
         return servers[-1].start()
 
     yield start

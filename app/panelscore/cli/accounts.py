@@ -35,8 +35,8 @@ def create_key(
     """Print a new API key. It cannot be shown again."""
     from panelscore.accounts import keys
 
-    with _writing() as connection:
-        token = keys.create(connection, command_line(), name, _split(scopes), days)
+    with writing() as connection:
+        token = keys.create(connection, command_line(), name, split_list(scopes), days)
     print(token)
 
 
@@ -45,12 +45,12 @@ def list_keys(as_json: Json = False) -> None:
     """List the keys, without their secrets."""
     from panelscore.accounts import keys
 
-    with _writing() as connection:
+    with writing() as connection:
         rows = [
             (key.id, key.actor.name, key.state, sorted(key.actor.scopes), key.expires_at)
             for key in keys.every(connection)
         ]
-    _show(("id", "name", "state", "scopes", "expires_at"), rows, as_json)
+    show_rows(("id", "name", "state", "scopes", "expires_at"), rows, as_json)
 
 
 @key_commands.command()
@@ -58,8 +58,8 @@ def grant(key_id: KeyNumber, scopes: Annotated[str, typer.Argument(help=_SCOPES_
     """Give a key exactly these scopes."""
     from panelscore.accounts import keys
 
-    with _writing() as connection:
-        keys.grant(connection, command_line(), key_id, _split(scopes))
+    with writing() as connection:
+        keys.grant(connection, command_line(), key_id, split_list(scopes))
 
 
 @key_commands.command()
@@ -67,7 +67,7 @@ def replace(key_id: KeyNumber, days: Days = None) -> None:
     """Print a new secret for a key, which keeps its submissions. The old one stops working."""
     from panelscore.accounts import keys
 
-    with _writing() as connection:
+    with writing() as connection:
         token = keys.replace(connection, command_line(), key_id, days)
     print(token)
 
@@ -77,7 +77,7 @@ def revoke(key_id: KeyNumber) -> None:
     """Stop a key from working, for good."""
     from panelscore.accounts import keys
 
-    with _writing() as connection:
+    with writing() as connection:
         keys.revoke(connection, command_line(), key_id)
 
 
@@ -97,7 +97,7 @@ def add_user(
     if password_stdin:
         password = sys.stdin.readline().rstrip("\r\n")
         hashed = credentials.hash_new_password(password, password)
-    with _writing() as connection:
+    with writing() as connection:
         user = users.add(connection, command_line(), username, role, name, hashed)
         path = None if hashed else links.for_password(connection, user)
     if path:
@@ -110,9 +110,9 @@ def list_users(as_json: Json = False) -> None:
     from panelscore.accounts import users
 
     fields = ("username", "full_name", "role", "active", "signed_in_at")
-    with _writing() as connection:
+    with writing() as connection:
         rows = [[getattr(user, field) for field in fields] for user in users.everyone(connection)]
-    _show(fields, rows, as_json)
+    show_rows(fields, rows, as_json)
 
 
 @user_commands.command("reset-password")
@@ -120,7 +120,7 @@ def reset_password(username: Username) -> None:
     """Remove a user's password, and print the one-time link with which they choose another."""
     from panelscore.accounts import links, users
 
-    with _writing() as connection:
+    with writing() as connection:
         path = links.reset_password(connection, command_line(), users.named(connection, username))
     _show_link(path)
 
@@ -146,19 +146,19 @@ def enable(username: Username) -> None:
 def _change_user(username: str, **changes: Any) -> None:
     from panelscore.accounts import users
 
-    with _writing() as connection:
+    with writing() as connection:
         users.change(connection, command_line(), users.named(connection, username), **changes)
 
 
 @contextmanager
-def _writing() -> Iterator["Connection"]:
+def writing() -> Iterator["Connection"]:
     from panelscore.store.opening import open_database
 
     with open_database().write() as connection:
         yield connection
 
 
-def _split(scopes: str) -> list[str]:
+def split_list(scopes: str) -> list[str]:
     return scopes.replace(",", " ").split()
 
 
@@ -170,7 +170,7 @@ def _show_link(path: str) -> None:
     print(load_settings().address("http://127.0.0.1:8000") + path)
 
 
-def _show(fields: Sequence[str], rows: Sequence[Sequence[Any]], as_json: bool) -> None:
+def show_rows(fields: Sequence[str], rows: Sequence[Sequence[Any]], as_json: bool) -> None:
     from panelscore.panels.writing import to_csv
 
     if as_json:

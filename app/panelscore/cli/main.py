@@ -8,6 +8,7 @@ from panelscore.cli import (
     accounts,
     audit,
     compare,
+    lims,
     models,
     pathways,
     qc,
@@ -29,7 +30,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 _SCIENCE = (score, read, qc, train, compare, pathways)
-for module in (serve, worker, *_SCIENCE, models, results, accounts, audit):
+for module in (serve, worker, *_SCIENCE, models, results, accounts, lims, audit):
     app.add_typer(module.commands)
 
 

@@ -23,12 +23,7 @@ _Parts = tuple[list[str], list[str], list[list[Any]], dict[str, Sequence[str]]]
 
 
 def read_json(body: bytes) -> Panel:
-    check_bytes(len(body), MAX_JSON_BYTES, "The JSON")
-    try:
-        document = orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
-    except orjson.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise BadInput(f"This is not valid JSON: {error.msg} at {place}.") from None
+    document = _load(body)
     _expect(document, dict, "The JSON")
     if "samples" not in document and "rows" not in document:
         raise BadInput("The JSON needs either 'samples', or 'analytes', 'sample_ids' and 'rows'.")
@@ -45,6 +40,25 @@ def read_json(body: bytes) -> Panel:
     values, marks, texts = read_cells(rows, len(names))
     _refuse_repeated_keys(body, document)
     return Panel(sample_ids, columns, values, marks, texts, details, format="JSON")
+
+
+def parse_json(body: bytes) -> dict[str, Any]:
+    """Any JSON object in which no key is repeated."""
+    document = _expect(_load(body), dict, "The JSON")
+    try:
+        _refuse_repeated_keys(body, document)
+    except orjson.JSONEncodeError:
+        raise BadInput("The JSON is nested too deeply.") from None
+    return document
+
+
+def _load(body: bytes) -> Any:
+    check_bytes(len(body), MAX_JSON_BYTES, "The JSON")
+    try:
+        return orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
+    except orjson.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise BadInput(f"This is not valid JSON: {error.msg} at {place}.") from None
 
 
 def _samples(document: dict[str, Any]) -> _Parts:

@@ -65,8 +65,11 @@ def next_due(connection: Connection, kinds: Collection[str]) -> int | None:
 
 def claim(connection: Connection, kinds: Collection[str], lease: timedelta) -> Job | None:
     job_id = next_due(connection, kinds)
-    if job_id is None:
-        return None
+    return None if job_id is None else take(connection, job_id, lease)
+
+
+def take(connection: Connection, job_id: int, lease: timedelta) -> Job:
+    """Claim a job that the caller has found to be due."""
     fresh = {"progress": 0.0, "started_at": now(), "attempts": jobs.c.attempts + 1}
     _change(connection, jobs.c.id == job_id, state=State.RUNNING, due_at=now() + lease, **fresh)
     return get(connection, job_id)
@@ -93,6 +96,12 @@ def release(connection: Connection, job: Job, *, is_counted: bool) -> bool:
     """Queue it again at once. An attempt that ends because its worker is stopped need not count."""
     attempts = job.attempts if is_counted else job.attempts - 1
     return _change(connection, _held(job), state=State.QUEUED, due_at=now(), attempts=attempts)
+
+
+def requeue(connection: Connection, job_id: int) -> None:
+    """Start afresh, unless it is running."""
+    idle = (jobs.c.id == job_id) & (jobs.c.state != State.RUNNING)
+    _change(connection, idle, state=State.QUEUED, due_at=now(), attempts=0, finished_at=None)
 
 
 def is_held(connection: Connection, job: Job) -> bool:

@@ -1,0 +1,1 @@
+"""Webhooks and HL7 messages to the targets that an admin sets, through an outbox of jobs."""

@@ -1,0 +1,69 @@
+"""What became of each delivery, and sending one again."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Select, func, select
+
+from panelscore.audit.actor import Actor
+from panelscore.audit.trail import EventType, record
+from panelscore.errors import Conflict, NotFound
+from panelscore.lims.delivery.targets import Target
+from panelscore.store import jobs
+from panelscore.store.tables import jobs as table
+from panelscore.submissions.entities import RELEASED
+from panelscore.submissions.stored import found_by_id, found_where
+from panelscore.submissions.tables import results
+
+REPLAYED = EventType("delivery.replayed", "Delivery sent again")
+
+
+def deliveries(target: Target) -> Select[Any]:
+    return table.select().where(table.c.kind == target.kind).order_by(table.c.id.desc())
+
+
+def counts(connection: Connection, target: Target) -> dict[str, int]:
+    query = select(table.c.state, func.count()).where(table.c.kind == target.kind)
+    found = dict(connection.execute(query.group_by(table.c.state)).all())
+    return {
+        "delivered": found.get(jobs.State.DONE, 0),
+        "waiting": found.get(jobs.State.QUEUED, 0) + found.get(jobs.State.RUNNING, 0),
+        "failed": found.get(jobs.State.FAILED, 0),
+    }
+
+
+def replay(connection: Connection, actor: Actor, target: Target, job_id: int) -> None:
+    job = jobs.get(connection, job_id)
+    if job.kind != target.kind:
+        raise NotFound(f"'{target.name}' has no delivery {job_id}.")
+    if _is_overtaken(connection, target, job):
+        raise Conflict("This withdrawal would strike out the result that has taken its place.")
+    _requeue(connection, actor, target, [job])
+
+
+def replay_undelivered(connection: Connection, actor: Actor, target: Target) -> int:
+    """All that has failed, and all that waits for its next attempt."""
+    query = deliveries(target).where(table.c.state.in_([jobs.State.FAILED, jobs.State.QUEUED]))
+    found = [jobs.Job(*row) for row in connection.execute(query)]
+    wanted = [job for job in found if not _is_overtaken(connection, target, job)]
+    _requeue(connection, actor, target, wanted)
+    return len(wanted)
+
+
+def _requeue(
+    connection: Connection, actor: Actor, target: Target, some: Sequence[jobs.Job]
+) -> None:
+    for job in reversed(some):
+        jobs.requeue(connection, job.id)
+    record(connection, REPLAYED, actor, target.ref, {"name": target.name, "count": len(some)})
+
+
+def _is_overtaken(connection: Connection, target: Target, job: jobs.Job) -> bool:
+    """An HL7 withdrawal that has had its turn, of an order that has a released result again."""
+    if not target.is_mllp or job.payload["event"] != "withdrawn" or job.due_at:
+        return False
+    ((old, _),) = found_by_id(connection, job.payload["result_ids"]).values()
+    same = [results.c[name] == getattr(old, name) for name in ("model", "subject_id", "order_id")]
+    if old.order_id is None:
+        same.append(results.c.sample_id == old.sample_id)
+    return any(state in RELEASED for _, state in found_where(connection, *same))

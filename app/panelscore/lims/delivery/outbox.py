@@ -1,0 +1,67 @@
+"""Each change becomes jobs in its own transaction. A job holds numbers, and nothing to purge."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from panelscore.lims.delivery import targets
+from panelscore.lims.delivery.targets import Target
+from panelscore.lims.hl7.writing import new_control_id
+from panelscore.lims.tables import targets as table
+from panelscore.store import driver, jobs
+from panelscore.store.schema import now
+from panelscore.submissions.changes import history_of
+from panelscore.submissions.entities import RELEASED
+from panelscore.submissions.events import Change
+from panelscore.submissions.stored import found_by_id
+
+TEST = "test"
+
+_MOST_IDS = 1000
+_ANY_TARGET = str(select(table.c.id))
+
+
+def note_changes(connection: Connection, happened: Sequence[Change]) -> None:
+    # Handed straight to the driver, as every commit of submissions passes here.
+    if not driver.execute(connection, _ANY_TARGET):
+        return
+    for target in targets.every(connection):
+        wanted = [change for change in happened if change.event in target.events]
+        payloads = [
+            _payload(change.event, change.submission_id, ids)
+            for change in wanted
+            for ids in (_to_report(connection, change) if target.is_mllp else _in_parts(change))
+        ]
+        jobs.enqueue(connection, target.kind, payloads)
+
+
+def queue_test(connection: Connection, target: Target) -> None:
+    jobs.enqueue(connection, target.kind, [_payload(TEST, None, [])])
+
+
+def _payload(event: str, submission_id: int | None, result_ids: list[int]) -> dict[str, Any]:
+    return {
+        "id": new_control_id(),
+        "event": event,
+        "at": now().isoformat(),
+        "submission_id": submission_id,
+        "result_ids": result_ids,
+    }
+
+
+def _in_parts(change: Change) -> list[list[int]]:
+    ids = change.result_ids
+    return [list(ids[start : start + _MOST_IDS]) for start in range(0, len(ids), _MOST_IDS)]
+
+
+def _to_report(connection: Connection, change: Change) -> list[list[int]]:
+    """A LIMS hears of no control, and of no withdrawal of a result that was never released."""
+    found = found_by_id(connection, change.result_ids)
+    history = history_of(connection, change.result_ids)
+    return [
+        [result_id]
+        for result_id in change.result_ids
+        if found[result_id].result.status != "control"
+        and any(earlier.state in RELEASED for earlier in history[result_id])
+    ]

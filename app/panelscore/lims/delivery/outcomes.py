@@ -1,0 +1,17 @@
+"""How an attempt ended."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Fate(Enum):
+    DELIVERED = auto()
+    TRY_AGAIN = auto()
+    REFUSED = auto()  # and sending the same again would not help
+    NEEDLESS = auto()
+
+
+class Outcome(NamedTuple):
+    fate: Fate
+    # For the log. Never the receiver's own words, which may name a patient and escape a purge.
+    note: str

@@ -1,0 +1,110 @@
+"""The receivers that an admin has set."""
+
+import base64
+import secrets
+from collections.abc import Collection
+from contextlib import suppress
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from panelscore.accounts.names import checked_name
+from panelscore.audit.actor import Actor
+from panelscore.audit.trail import EventType, record
+from panelscore.errors import BadInput, NotFound
+from panelscore.lims.delivery.addresses import MLLP, Address, parse_url, resolve
+from panelscore.lims.tables import targets
+from panelscore.store.schema import now
+from panelscore.store.tables import jobs
+
+ADDED = EventType("target.added", "Delivery target added")
+REMOVED = EventType("target.removed", "Delivery target removed")
+REKEYED = EventType("target.rekeyed", "Webhook's secret replaced")
+
+EVENTS = ("scored", "released", "corrected", "withdrawn")
+SECRET_PREFIX = "whsec_"
+
+
+class Target(NamedTuple):
+    id: int
+    name: str
+    url: str
+    events: list[str]
+    secret: str | None
+    created_at: datetime
+
+    @property
+    def address(self) -> Address:
+        return parse_url(self.url)
+
+    @property
+    def is_mllp(self) -> bool:
+        return self.secret is None
+
+    @property
+    def kind(self) -> str:
+        """Of its jobs. Each target has its own, so that one that is down holds up no other."""
+        return f"{'mllp_push' if self.is_mllp else 'webhook'}:{self.id}"
+
+    @property
+    def ref(self) -> str:
+        return f"target:{self.id}"
+
+
+def every(connection: Connection) -> list[Target]:
+    return list(map(Target._make, connection.execute(targets.select().order_by(targets.c.id))))
+
+
+def get(connection: Connection, target_id: int) -> Target:
+    for target in every(connection):
+        if target.id == target_id:
+            return target
+    raise NotFound(f"There is no target {target_id}.")
+
+
+def checked_url(url: str) -> str:
+    """Call this before taking the write lock. A name that does not resolve yet is accepted."""
+    with suppress(OSError):
+        resolve(parse_url(url.strip()))
+    return url.strip()
+
+
+def add(
+    connection: Connection, actor: Actor, name: str, url: str, events: Collection[str] = EVENTS
+) -> Target:
+    """An HL7 receiver hears of every release, and of all that undoes one."""
+    is_mllp = parse_url(url).scheme == MLLP
+    if not is_mllp and not (events and set(events) <= set(EVENTS)):
+        raise BadInput(f"A webhook needs one or more of these events: {', '.join(EVENTS)}.")
+    insert = targets.insert().values(
+        name=checked_name(name, "A target's name"),
+        url=url,
+        events=list(EVENTS[1:]) if is_mllp else [each for each in EVENTS if each in events],
+        secret=None if is_mllp else _new_secret(),
+        created_at=now(),
+    )
+    target = Target._make(connection.execute(insert.returning(targets)).one())
+    details = {"name": target.name, "to": target.address.origin, "events": target.events}
+    record(connection, ADDED, actor, target.ref, details)
+    return target
+
+
+def replace_secret(connection: Connection, actor: Actor, target: Target) -> Target:
+    if target.is_mllp:
+        raise BadInput("An HL7 receiver has no secret.")
+    secret = _new_secret()
+    connection.execute(targets.update().where(targets.c.id == target.id).values(secret=secret))
+    record(connection, REKEYED, actor, target.ref, {"name": target.name})
+    return target._replace(secret=secret)
+
+
+def remove(connection: Connection, actor: Actor, target: Target) -> None:
+    """Its log goes with it, and so does whatever was still waiting."""
+    connection.execute(jobs.delete().where(jobs.c.kind == target.kind))
+    connection.execute(targets.delete().where(targets.c.id == target.id))
+    record(connection, REMOVED, actor, target.ref, {"name": target.name})
+
+
+def _new_secret() -> str:
+    return SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()

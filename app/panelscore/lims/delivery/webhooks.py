@@ -1,0 +1,60 @@
+"""One POST, signed as the Standard Webhooks specification describes."""
+
+import base64
+import hmac
+import ssl
+import time
+from collections.abc import Mapping
+from contextlib import closing
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from typing import Any
+
+import orjson
+
+from panelscore import __version__
+from panelscore.lims.delivery.addresses import Address, connect
+from panelscore.lims.delivery.outcomes import Fate, Outcome
+from panelscore.lims.delivery.targets import SECRET_PREFIX, Target
+
+
+def send_webhook(target: Target, payload: Mapping[str, Any]) -> Outcome:
+    data = {name: payload[name] for name in ("submission_id", "result_ids")}
+    kind = f"result.{payload['event']}" if payload["result_ids"] else payload["event"]
+    body = orjson.dumps({"type": kind, "timestamp": payload["at"], "data": data})
+    headers = {
+        "content-type": "application/json",
+        "user-agent": f"Panelscore/{__version__}",
+        **_signed(str(target.secret), f"msg_{payload['id']}", body),
+    }
+    try:
+        status = _post(target.address, body, headers)
+    except HTTPException:
+        return Outcome(Fate.TRY_AGAIN, "No HTTP answer")
+    if 200 <= status < 300:
+        return Outcome(Fate.DELIVERED, f"HTTP {status}")
+    hint = ", a redirect, which is not followed" if 300 <= status < 400 else ""
+    return Outcome(Fate.TRY_AGAIN, f"HTTP {status}{hint}")
+
+
+def _signed(secret: str, message_id: str, body: bytes) -> dict[str, str]:
+    key, moment = base64.b64decode(secret.removeprefix(SECRET_PREFIX)), str(int(time.time()))
+    signature = hmac.digest(key, f"{message_id}.{moment}.".encode() + body, "sha256")
+    return {
+        "webhook-id": message_id,
+        "webhook-timestamp": moment,
+        "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+    }
+
+
+def _post(address: Address, body: bytes, headers: dict[str, str]) -> int:
+    """Over a socket of our own: no second look-up of the name, no proxy and no redirect."""
+    tls = ssl.create_default_context() if address.scheme == "https" else None
+    place = address.host, address.port
+    client = HTTPSConnection(*place, context=tls) if tls else HTTPConnection(*place)
+    with closing(client):
+        client.sock = connect(address)
+        if tls:
+            client.sock = tls.wrap_socket(client.sock, server_hostname=address.host)
+        client.request("POST", address.path, body, headers)
+        with client.getresponse() as response:
+            return response.status

@@ -1,0 +1,1 @@
+"""FHIR R4, as JSON: Bundles of Observations in, DiagnosticReports out."""

@@ -1,0 +1,152 @@
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header, Path, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from sqlalchemy import Connection, select
+
+from panelscore.accounts.access import allow
+from panelscore.audit.actor import Actor, Role
+from panelscore.errors import NotFound
+from panelscore.lims.fhir import conformance, writing
+from panelscore.lims.fhir.reading import read_bundle
+from panelscore.lims.fhir.searching import Search, search
+from panelscore.lims.receiving import MOST_BYTES, Options, receive
+from panelscore.lims.reporting import report_of, reports_of
+from panelscore.panels.limits import check_bytes
+from panelscore.registry import current
+from panelscore.registry.tables import versions
+from panelscore.serving.dependencies import Db, Reading, settings_of
+from panelscore.serving.problems import Problem
+from panelscore.serving.responses import json_response
+from panelscore.submissions.api import access
+from panelscore.submissions.api.access import Number, Reader, Submitter
+from panelscore.submissions.drafts import retry_of
+from panelscore.submissions.entities import File, Stored
+from panelscore.submissions.stored import load
+
+PREFIX = "/fhir"
+MEDIA_TYPE = "application/fhir+json"
+
+
+def _content(kind: str | None = None) -> dict[str, Any]:
+    named = {"const": kind} if kind else {"type": "string"}
+    schema = {"type": "object", "required": ["resourceType"], "properties": {"resourceType": named}}
+    return {"content": {MEDIA_TYPE: {"schema": schema}}}
+
+
+_ANSWERS: dict[int | str, dict[str, Any]] = {200: _content()}
+_OUTCOMES = dict.fromkeys(
+    (400, 401, 403, 404, 409, 413, 422, 429, 503), _content("OperationOutcome")
+)
+
+_shared: dict[str, Any] = {"tags": ["FHIR"], "default_response_class": Response}
+router = APIRouter(prefix=PREFIX, responses={**_ANSWERS, **_OUTCOMES}, **_shared)
+rest_router = APIRouter(prefix=access.PREFIX, responses=_ANSWERS, **_shared)
+
+Caller = Annotated[Actor, allow(role=Role.TECHNICIAN, any_key=True)]
+
+
+def _respond(
+    resource: writing.Json, status: int = 200, headers: Mapping[str, str] | None = None
+) -> Response:
+    return json_response(writing.pruned(resource), status, headers, MEDIA_TYPE)
+
+
+def present_error(problem: Problem) -> Response:
+    return _respond(conformance.operation_outcome(problem), problem.status)
+
+
+def _base(request: Request) -> str:
+    return settings_of(request).address(str(request.base_url)) + PREFIX
+
+
+def _collection(request: Request, connection: Connection, stored: Stored) -> Response:
+    reports, model = reports_of(connection, stored), stored.deployed.model
+    bundle = writing.collection(_base(request), stored.submission.id, reports, model)
+    return _respond(bundle, headers={"idempotent-replayed": "true"} if stored.is_replay else None)
+
+
+@router.post("/$score", openapi_extra={"requestBody": {"required": True, **_content("Bundle")}})
+async def score_bundle(
+    request: Request,
+    actor: Submitter,
+    database: Db,
+    options: Annotated[Options, Query()],
+    idempotency_key: Annotated[str | None, Header(min_length=1, max_length=255)] = None,
+) -> Response:
+    """Score a Bundle of Observations, grouped by Specimen. The answer is a Bundle of reports."""
+    body = await request.body()
+    check_bytes(len(body), MOST_BYTES, "The Bundle")
+    retry = retry_of(actor, idempotency_key, options.as_asked, body) if idempotency_key else None
+    file = File("bundle.json", body)
+    stored = await receive(database, actor, file, lambda: read_bundle(body), options, retry)
+
+    def respond() -> Response:
+        with database.read() as connection:
+            return _collection(request, connection, stored)
+
+    return await run_in_threadpool(respond)
+
+
+@rest_router.get("/submissions/{id}/fhir")
+def get_submission_as_fhir(
+    request: Request, id: Number, actor: Reader, connection: Reading
+) -> Response:
+    """A Bundle with each result's report, in its present state."""
+    return _collection(request, connection, load(connection, actor, id))
+
+
+@router.get("/metadata")
+def get_capabilities(request: Request, _: Caller) -> Response:
+    """The CapabilityStatement."""
+    return _respond(conformance.capability_statement(_base(request)))
+
+
+@router.get("/OperationDefinition/score")
+def get_score_definition(request: Request, _: Caller) -> Response:
+    return _respond(conformance.score_definition(_base(request)))
+
+
+@router.get("/DiagnosticReport")
+def search_reports(
+    request: Request, actor: Reader, connection: Reading, wanted: Annotated[Search, Query()]
+) -> Response:
+    """Newest first. Follow the `next` link until there is none."""
+    reports, cursor = search(connection, actor, wanted)
+    base, url = _base(request), request.url
+    pages = {"self": url, "next": cursor and url.include_query_params(_cursor=cursor)}
+    links = [
+        {"relation": relation, "url": f"{base}/DiagnosticReport?{page.query}".rstrip("?")}
+        for relation, page in pages.items()
+        if page
+    ]
+    found = writing.entries(base, map(writing.diagnostic_report, reports), search={"mode": "match"})
+    for report in reports if wanted.include else ():
+        found += writing.entries(base, writing.observations(report), search={"mode": "include"})
+    return _respond({"resourceType": "Bundle", "type": "searchset", "link": links, "entry": found})
+
+
+@router.get("/Device/{id}")
+def get_device(id: str, _: Reader, connection: Reading) -> Response:
+    """A version of a model, by its bundle's SHA-256."""
+    query = select(versions.c.name, versions.c.version).where(versions.c.sha256 == id)
+    if not (row := connection.execute(query).first()):
+        raise NotFound("There is no such Device.")
+    return _respond(writing.device(current.any_version(connection, *row).model))
+
+
+@router.get("/{kind}/{id}")
+def get_resource(
+    kind: Annotated[str, Path(description="DiagnosticReport, Observation or RiskAssessment.")],
+    id: str,
+    actor: Reader,
+    connection: Reading,
+) -> Response:
+    """A report and its RiskAssessment have the result's id. Its Observations add a word to that."""
+    if number := re.match(r"[0-9]{1,15}", id):
+        for resource in writing.resources_of(report_of(connection, actor, int(number[0]))):
+            if (resource["resourceType"], resource["id"]) == (kind, id):
+                return _respond(resource)
+    raise NotFound("There is no such resource.")

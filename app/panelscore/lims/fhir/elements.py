@@ -1,0 +1,141 @@
+"""The parts of FHIR R4 that are read. All other elements are ignored."""
+# ruff: noqa: N815 (the names are FHIR's)
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from panelscore.lims.message import Concept, concept
+
+STANDARD = "FHIR"
+UCUM = "http://unitsofmeasure.org"
+
+# With a zone or without: senders often leave it out.
+DateTime = Annotated[str, Field(pattern=r"^\d{4}(-\d\d(-\d\d(T[0-9:.Z+-]{5,30})?)?)?$")]
+
+
+class Element(BaseModel):
+    model_config = ConfigDict(strict=True, allow_inf_nan=False, defer_build=True)
+
+    def plain(self) -> dict[str, Any]:
+        return self.model_dump(exclude_defaults=True)
+
+
+class Coding(Element):
+    system: str = ""
+    code: str = ""
+    display: str = ""
+
+
+class CodeableConcept(Element):
+    coding: list[Coding] = Field(default_factory=list)
+    text: str = ""
+
+    @property
+    def concept(self) -> Concept:
+        codings = self.coding
+        return concept([each.code for each in codings], [self.text, *(c.display for c in codings)])
+
+
+class Identifier(Element):
+    use: str = ""
+    type: CodeableConcept | None = None
+    system: str = ""
+    value: str = ""
+
+
+class Reference(Element):
+    reference: str = ""
+    identifier: Identifier | None = None
+
+
+class Quantity(Element):
+    value: float | None = None
+    comparator: Literal["", "<", "<=", ">=", ">"] = ""
+    unit: str = ""
+    system: str = ""
+    code: str = ""
+
+
+class Period(Element):
+    start: DateTime = ""
+
+
+class Resource(Element):
+    id: str = ""
+    identifier: list[Identifier] = Field(default_factory=list)
+    modifierExtension: list[Any] = Field(default_factory=list)
+
+
+class Patient(Resource):
+    gender: Literal["", "male", "female", "other", "unknown"] = ""
+    birthDate: DateTime = ""
+
+
+class Collection(Element):
+    collectedDateTime: DateTime = ""
+    collectedPeriod: Period | None = None
+
+
+class Specimen(Resource):
+    accessionIdentifier: Identifier | None = None
+    status: str = ""
+    type: CodeableConcept | None = None
+    subject: Reference | None = None
+    request: list[Reference] = Field(default_factory=list)
+    collection: Collection | None = None
+
+
+class ServiceRequest(Resource):
+    status: str = ""
+    doNotPerform: bool = False
+    code: CodeableConcept | None = None
+    subject: Reference | None = None
+    specimen: list[Reference] = Field(default_factory=list)
+
+
+class Component(Element):
+    # Kept, so that a value of a type that is not read can be refused and not taken for absent.
+    model_config = ConfigDict(extra="allow")
+
+    code: CodeableConcept
+    valueQuantity: Quantity | None = None
+    valueCodeableConcept: CodeableConcept | None = None
+    valueString: str | None = None
+    valueInteger: int | None = Field(default=None, ge=-(2**31), lt=2**31)
+    valueBoolean: bool | None = None
+    dataAbsentReason: CodeableConcept | None = None
+    interpretation: list[CodeableConcept] = Field(default_factory=list)
+
+
+class Observation(Resource, Component):
+    status: Literal[
+        "registered",
+        "preliminary",
+        "final",
+        "amended",
+        "corrected",
+        "cancelled",
+        "entered-in-error",
+        "unknown",
+    ]
+    subject: Reference | None = None
+    focus: list[Any] = Field(default_factory=list)
+    specimen: Reference | None = None
+    basedOn: list[Reference] = Field(default_factory=list)
+    component: list[Component] = Field(default_factory=list)
+
+
+class Request(Element):
+    method: Literal["POST", "PUT"]
+
+
+class Entry(Element):
+    fullUrl: str = ""
+    resource: dict[str, Any]
+    request: Request | None = None
+
+
+class Bundle(Element):
+    resourceType: Literal["Bundle"]
+    entry: list[Entry] = Field(min_length=1)

@@ -1,0 +1,126 @@
+"""A Bundle as patients' specimens, each with its orders and readings."""
+
+import re
+
+from panelscore.errors import BadInput
+from panelscore.lims.fhir import elements
+from panelscore.lims.fhir.bundle import Contents, Found
+from panelscore.lims.fhir.elements import STANDARD, Reference
+from panelscore.lims.fhir.observations import readings_of
+from panelscore.lims.message import Concept, Message, Order, Patient, Reading, Specimen, Standing
+
+_NOBODY = Patient()
+
+
+def read_bundle(body: bytes) -> Message:
+    return _Reader(Contents(body)).message()
+
+
+class _Reader:
+    def __init__(self, contents: Contents) -> None:
+        self._contents = contents
+        self._specimens: dict[Found[elements.Specimen], Specimen] = {}
+        self._patients: dict[Found[elements.Patient], Patient] = {}
+        self._orders: dict[Found[elements.ServiceRequest], Order] = {}
+        self._tied: set[tuple[Specimen, Found[elements.ServiceRequest]]] = set()
+        self._histories: list[tuple[Patient, Reading]] = []
+
+    def message(self) -> Message:
+        contents = self._contents
+        for specimen in contents.every(elements.Specimen):
+            self._specimen(specimen)
+        for request in contents.every(elements.ServiceRequest):
+            for reference in request.resource.specimen:
+                self._tie(self._specimen_at(reference, request.place), request)
+        for observation in contents.every(elements.Observation):
+            self._observe(observation.resource, observation.place)
+        if not self._specimens:
+            raise BadInput("No Observation in the Bundle refers to a Specimen.", code="no_specimen")
+        if len({patient.id for patient in self._patients.values()}) < len(self._patients):
+            message = "Two different patients here have the same identifier."
+            raise BadInput(message, code="other_patient")
+        return Message(STANDARD, list(self._specimens.values()), self._histories)
+
+    def _observe(self, observation: elements.Observation, place: str) -> None:
+        requests = self._requests(observation.basedOn, place)
+        readings = readings_of(observation, place)
+        if requests and all(self._order(request).is_cancelled for request in requests):
+            readings = [reading._replace(standing=Standing.VOID) for reading in readings]
+        if observation.specimen is None:
+            patient = self._patient(observation.subject, place)
+            self._histories += [(patient, reading) for reading in readings]
+            return
+        specimen = self._specimen_at(observation.specimen, place)
+        specimen.readings += readings
+        # What was entered in error may well name the wrong patient or order.
+        if observation.status != "entered-in-error":
+            self._assign(specimen, observation.subject, place)
+            for request in requests:
+                self._tie(specimen, request)
+
+    def _requests(
+        self, references: list[Reference], place: str
+    ) -> list[Found[elements.ServiceRequest]]:
+        """An Observation may also be based on a care plan or a prescription."""
+        return [
+            self._contents.follow(elements.ServiceRequest, each, place)
+            for each in references
+            if re.search("ServiceRequest/|^urn:", each.reference)
+            or (each.identifier and not each.reference)
+        ]
+
+    def _specimen_at(self, reference: Reference, place: str) -> Specimen:
+        return self._specimen(self._contents.follow(elements.Specimen, reference, place))
+
+    def _specimen(self, found: Found[elements.Specimen]) -> Specimen:
+        if found not in self._specimens:
+            own, collection = found.resource, found.resource.collection or elements.Collection()
+            period = collection.collectedPeriod
+            self._specimens[found] = specimen = Specimen(
+                found.id,
+                self._patient(own.subject, found.place),
+                own.type.concept if own.type else Concept(),
+                collection.collectedDateTime or (period.start if period else ""),
+                is_rejected=own.status in ("unsatisfactory", "entered-in-error"),
+                sent=found.reference,
+            )
+            for request in self._requests(own.request, found.place):
+                self._tie(specimen, request)
+        return self._specimens[found]
+
+    def _patient(self, reference: Reference | None, place: str) -> Patient:
+        if reference is None or not (reference.reference or reference.identifier):
+            return _NOBODY
+        found = self._contents.follow(elements.Patient, reference, place)
+        if not found.id:
+            raise BadInput(f"{found.place} has neither an identifier nor an id.")
+        if found not in self._patients:
+            own = found.resource
+            self._patients[found] = Patient(found.id, own.birthDate, own.gender, found.reference)
+        return self._patients[found]
+
+    def _order(self, found: Found[elements.ServiceRequest]) -> Order:
+        if found not in self._orders:
+            own, code = found.resource, found.resource.code or elements.CodeableConcept()
+            is_cancelled = own.doNotPerform or own.status in ("revoked", "entered-in-error")
+            sent = {"reference": found.reference, "code": code.plain()}
+            self._orders[found] = Order(found.id, code.concept, is_cancelled, sent)
+        return self._orders[found]
+
+    def _tie(self, specimen: Specimen, request: Found[elements.ServiceRequest]) -> None:
+        if (specimen, request) not in self._tied:
+            self._tied.add((specimen, request))
+            self._assign(specimen, request.resource.subject, request.place)
+            specimen.orders.append(self._order(request))
+
+    def _assign(self, specimen: Specimen, subject: Reference | None, place: str) -> None:
+        """All that is said of a specimen must be about one patient."""
+        patient = self._patient(subject, place)
+        if specimen.patient is _NOBODY:
+            specimen.patient = patient
+        elif patient is not _NOBODY and patient is not specimen.patient:
+            raise BadInput(
+                f"{place} is about patient '{patient.id}', but its specimen '{specimen.id}' is "
+                f"from patient '{specimen.patient.id}'.",
+                code="other_patient",
+            )

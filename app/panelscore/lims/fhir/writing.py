@@ -1,0 +1,218 @@
+"""Results as a DiagnosticReport, its Observations, a RiskAssessment and a Device."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from panelscore.lims.fhir.elements import STANDARD, UCUM
+from panelscore.lims.reporting import Figure, Report
+from panelscore.scoring.bundle import Model
+from panelscore.scoring.results import RESEARCH_USE_ONLY
+from panelscore.submissions.entities import State
+
+Json = dict[str, Any]
+
+_OURS = "urn:panelscore:"
+_TERMS = "http://terminology.hl7.org/CodeSystem/"
+# These are valid for all three kinds of resource.
+STATUSES = {
+    State.PRELIMINARY: "preliminary",
+    State.FINAL: "final",
+    State.CORRECTED: "corrected",
+    State.WITHDRAWN: "entered-in-error",
+}
+_INTERPRETATIONS = {"positive": "POS", "negative": "NEG"}
+_REPLACES = "http://hl7.org/fhir/StructureDefinition/diagnosticReport-replaces"
+
+
+def pruned(value: Any) -> Any:
+    """FHIR allows no null, and no empty text, list or object."""
+    if isinstance(value, dict):
+        pairs = ((key, pruned(part)) for key, part in value.items())
+        return {key: part for key, part in pairs if part is not None} or None
+    if isinstance(value, list):
+        return [part for part in map(pruned, value) if part is not None] or None
+    return None if value == "" else value
+
+
+def _concept(system: str, code: str, display: str = "") -> Json:
+    return {"coding": [{"system": system, "code": code, "display": display}], "text": display}
+
+
+def reference_to(report: Report, field: str) -> Json | None:
+    """To the specimen, patient or order: as it was sent, or else by its id."""
+    sent = report.sent(STANDARD, field)
+    if sent:
+        return sent["reference"] if field == "order_id" else sent
+    return {"identifier": {"value": report.result[field]}} if report.result.get(field) else None
+
+
+def _as_ordered(report: Report, own: Json) -> Json:
+    """The code that ordered the model comes first, as a LIMS files the answer under it."""
+    sent = report.sent(STANDARD, "order_id")
+    theirs = sent["code"].get("coding", []) if sent and report.context["is_ordered"] else []
+    others = [each for each in theirs if each.get("system") != own["coding"][0]["system"]]
+    return own | {"coding": others + own["coding"]}
+
+
+def _start(report: Report, kind: str, own_id: object) -> Json:
+    is_research = bool(report.result.get("notice"))
+    tag = {"system": f"{_OURS}notice", "code": "research-use-only", "display": RESEARCH_USE_ONLY}
+    test_data = {"system": f"{_TERMS}v3-ActReason", "code": "HTEST"}
+    return {
+        "resourceType": kind,
+        "id": str(own_id),
+        "meta": {
+            "security": [test_data] if report.submission.practice else None,
+            "tag": [tag] if is_research else None,
+        },
+        "status": STATUSES[report.state],
+        "subject": reference_to(report, "subject_id"),
+    }
+
+
+def _times(report: Report) -> Json:
+    collected = report.collected
+    return {"effectiveDateTime": collected and collected.isoformat(), "issued": report.issued}
+
+
+def _observation_id(report: Report, figure: Figure) -> str:
+    return f"{report.result['id']}-{figure.key}"
+
+
+def _device_reference(report: Report) -> Json:
+    submission = report.submission
+    name = f"{submission.model} version {submission.version}"
+    return {"reference": f"Device/{submission.model_sha256}", "display": name}
+
+
+def diagnostic_report(report: Report) -> Json:
+    result, model = report.result, report.submission.model
+    earlier = {"reference": f"DiagnosticReport/{result['supersedes']}"}
+    return _start(report, "DiagnosticReport", result["id"]) | {
+        "extension": [{"url": _REPLACES, "valueReference": earlier}] * bool(result["supersedes"]),
+        "identifier": [{"system": f"{_OURS}result", "value": str(result["id"])}],
+        "basedOn": [reference_to(report, "order_id")],
+        "category": [_concept(f"{_TERMS}v2-0074", "LAB")],
+        "code": _as_ordered(report, _concept(f"{_OURS}model", model, report.title)),
+        **_times(report),
+        "performer": [{"display": report.lab.name}],
+        "specimen": [reference_to(report, "sample_id")],
+        "result": [
+            {"reference": f"Observation/{_observation_id(report, figure)}", "display": figure.name}
+            for figure in report.figures
+        ],
+        "conclusion": " ".join([*report.notices, report.conclusion, *report.remarks]),
+        "conclusionCode": [_call(report)] if report.stands else None,
+    }
+
+
+def _call(report: Report) -> Json:
+    return _concept(f"{_OURS}call", report.result["call"], report.call_name)
+
+
+def observations(report: Report) -> list[Json]:
+    return [_observation(report, figure) for figure in report.figures]
+
+
+def _observation(report: Report, figure: Figure) -> Json:
+    code = _concept(f"{_OURS}figure", report.code(figure), figure.name)
+    notes = [*report.notices, figure.note if report.stands else report.conclusion]
+    is_call = report.stands and figure.key in ("score", "call")
+    flag = _INTERPRETATIONS.get(report.result["call"]) if is_call else None
+    return _start(report, "Observation", _observation_id(report, figure)) | {
+        "basedOn": [reference_to(report, "order_id")],
+        "category": [_concept(f"{_TERMS}observation-category", "laboratory")],
+        "code": _as_ordered(report, code) if figure.key == "score" else code,
+        **_times(report),
+        **_value(report, figure),
+        "interpretation": [flag and _concept(f"{_TERMS}v3-ObservationInterpretation", flag)],
+        "note": [{"text": text} for text in notes],
+        "specimen": reference_to(report, "sample_id"),
+        "device": _device_reference(report),
+    }
+
+
+def _value(report: Report, figure: Figure) -> Json:
+    if figure.value is None:
+        reason = "not-applicable" if report.result["status"] == "control" else "error"
+        return {"dataAbsentReason": _concept(f"{_TERMS}data-absent-reason", reason)}
+    if isinstance(figure.value, str):
+        return {"valueCodeableConcept": _call(report)}
+    unit = {"unit": figure.unit, "system": UCUM, "code": figure.unit} if figure.unit else {}
+    return {"valueQuantity": {"value": figure.value, **unit}}
+
+
+def risk_assessments(report: Report) -> list[Json]:
+    """One, if the result was scored. R4 defines its probability as a percentage."""
+    result = report.result
+    if result["status"] != "scored":
+        return []
+    figures = {figure.key: figure for figure in report.figures}
+    grounds = figures.get("probability") or figures.get("hazard-ratio")
+    prediction = {
+        "outcome": {"text": report.title},
+        "probabilityDecimal": figures["probability"].value if "probability" in figures else None,
+        "qualitativeRisk": _call(report),
+        "rationale": grounds and f"{grounds.name}{grounds.unit and ', in percent'}. {grounds.note}",
+    }
+    assessment = _start(report, "RiskAssessment", result["id"])
+    unnamed = {"display": f"The subject of specimen {result['sample_id']}"}
+    return [
+        assessment
+        | {
+            "basedOn": reference_to(report, "order_id"),
+            "subject": assessment["subject"] or unnamed,
+            "method": _concept(f"{_OURS}model", report.submission.model, report.title),
+            "occurrenceDateTime": report.submission.received_at,
+            "performer": _device_reference(report),
+            "basis": [{"reference": f"DiagnosticReport/{result['id']}"}],
+            "prediction": [prediction, *_survival(report)] if report.stands else None,
+            "note": [{"text": text} for text in (*report.notices, report.conclusion)],
+        }
+    ]
+
+
+def _survival(report: Report) -> list[Json]:
+    return [
+        {
+            "outcome": {"text": f"Free of the event at {at['time']:g} {at['time_unit']}".strip()},
+            "probabilityDecimal": 100 * at["survival"],
+            "rationale": "The percentage of this risk group in the model's cohort.",
+        }
+        for at in report.result.get("survival", ())
+    ]
+
+
+def device(model: Model) -> Json:
+    manifest, card = model.manifest, model.manifest.card
+    notes = [card.research_use_only and f"{RESEARCH_USE_ONLY}.", card.intended_use]
+    return {
+        "resourceType": "Device",
+        "id": model.sha256,
+        "identifier": [{"system": f"{_OURS}sha256", "value": model.sha256}],
+        "deviceName": [{"name": manifest.name, "type": "model-name"}],
+        "type": {"text": "Scoring model"},
+        "version": [{"value": manifest.version}],
+        "note": [{"text": text} for text in (*notes, *card.limitations) if text],
+    }
+
+
+def resources_of(report: Report) -> list[Json]:
+    return [diagnostic_report(report), *observations(report), *risk_assessments(report)]
+
+
+def entries(base: str, resources: Iterable[Json], **more: Any) -> list[Json]:
+    return [
+        {"fullUrl": f"{base}/{each['resourceType']}/{each['id']}", "resource": each, **more}
+        for each in resources
+    ]
+
+
+def collection(base: str, submission_id: int, reports: list[Report], model: Model) -> Json:
+    resources = [resource for report in reports for resource in resources_of(report)]
+    return {
+        "resourceType": "Bundle",
+        "identifier": {"system": f"{_OURS}submission", "value": str(submission_id)},
+        "type": "collection",
+        "entry": entries(base, [*resources, device(model)]),
+    }

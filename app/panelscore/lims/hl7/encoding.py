@@ -1,0 +1,162 @@
+"""HL7's delimiters, escapes and character sets (version 2.5.1, chapter 2)."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import date, datetime
+
+from panelscore.errors import BadInput, listed
+
+STANDARD = "HL7"
+START, END = b"\x0b", b"\x1c\r"  # around a message over MLLP
+UTF_8 = "UNICODE UTF-8"
+# Table 0211. ASCII, the default, is read as UTF-8, which includes it.
+CODECS = {"": "utf-8", "ASCII": "utf-8", UTF_8: "utf-8", "UTF-8": "utf-8"}
+CODECS |= {f"8859/{part}": f"iso8859-{part}" for part in (*range(1, 10), 15)}
+
+Field = list[list[list[str]]]  # repetitions of components of subcomponents
+Content = str | Sequence[str] | Field  # one text, one repetition's components, or a whole field
+Fields = Mapping[int, Content]
+
+_OURS = "|^~\\&"
+_LETTERS = "FSRET"  # the escape of each delimiter, in the header's order
+_ESCAPES = {code: f"\\X{code:02X}\\" for code in (*range(32), 127)}
+_ESCAPES |= {ord(mark): f"\\{letter}\\" for mark, letter in zip(_OURS, _LETTERS, strict=True)}
+_NULL = '""'
+_NAME = "[A-Z][A-Z0-9]{2}"
+_TIME = re.compile(
+    r"(\d{4})(\d\d)?(\d\d)?(?:(\d\d)(\d\d)?(\d\d(?:\.\d{1,6})?)?)?([+-]\d{4})?", re.A
+)
+
+
+class Segment:
+    """Fields are taken apart only when they are asked for."""
+
+    def __init__(self, line: str, number: int, delimiters: str, codec: str) -> None:
+        self._delimiters, self._codec = delimiters, codec
+        self.raw = line.split(delimiters[0])
+        self.name = self.raw[0]
+        self.place = f"{self.name} in segment {number}"
+        if self.name == "MSH":  # its first field is the separator itself
+            self.raw.insert(1, delimiters[0])
+
+    def field(self, number: int) -> Field:
+        raw = self.raw[number] if number < len(self.raw) else ""
+        _, component, repetition, _, subcomponent = self._delimiters
+        return [
+            [
+                [self._unescape(text) for text in part.split(subcomponent)]
+                for part in repeat.split(component)
+            ]
+            for repeat in raw.split(repetition)
+        ]
+
+    def components(self, number: int, count: int) -> list[str]:
+        """The start of each of a field's first components."""
+        found = [part[0] for part in self.field(number)[0]]
+        return (found + [""] * count)[:count]
+
+    def text(self, number: int) -> str:
+        return self.field(number)[0][0][0]
+
+    def time(self, number: int) -> str:
+        """In ISO 8601, as exact as it was sent."""
+        if not (text := self.text(number).strip()):
+            return ""
+        if parts := _TIME.fullmatch(text):
+            year, month, day, hour, minute, second, zone = parts.groups("")
+            clock = f"T{hour}:{minute or '00'}:{second or '00'}{zone and f'{zone[:3]}:{zone[3:]}'}"
+            with suppress(ValueError):
+                datetime.fromisoformat(f"{year}-{month or '01'}-{day or '01'}{hour and clock}")
+                return "-".join(filter(None, (year, month, day))) + (hour and clock)
+        raise BadInput(f"Field {number} of {self.place} is '{text}', not YYYYMMDDHHMMSS.")
+
+    def _unescape(self, text: str) -> str:
+        if text == _NULL:
+            return ""
+        parts = text.split(self._delimiters[3])
+        if len(parts) % 2 == 0:
+            raise BadInput(f"{self.place} has an escape that is not closed.")
+        parts[1::2] = map(self._meaning, parts[1::2])
+        return "".join(parts)
+
+    def _meaning(self, escape: str) -> str:
+        known = dict(zip(_LETTERS, self._delimiters, strict=True)) | {".br": "\n", "H": "", "N": ""}
+        if escape in known:
+            return known[escape]
+        if escape.startswith("X"):
+            with suppress(ValueError):
+                return bytes.fromhex(escape[1:]).decode(self._codec)
+        raise BadInput(f"{self.place} has an escape that cannot be read: '{escape[:20]}'.")
+
+
+def read_header(data: bytes) -> Segment:
+    """Readable before the character set is known, so that any message can be answered."""
+    found = re.match(rb"(?:\xef\xbb\xbf)?\s*(MSH([!-/:-@\[-`{-~]{5})[^\r\n]{0,4000})", data)
+    if not found or len(set(found[2])) < len(_OURS):
+        raise BadInput(
+            "An HL7 message starts with MSH and its delimiters: MSH|^~\\&|", code="no_header"
+        )
+    delimiters = found[2].decode()
+    codec = CODECS.get(charset_of(Segment(found[1].decode("latin-1"), 1, delimiters, "latin-1")))
+    return Segment(found[1].decode(codec or "ascii", "replace"), 1, delimiters, codec or "ascii")
+
+
+def charset_of(header: Segment) -> str:
+    return header.text(18).strip().upper()
+
+
+def read_segments(data: bytes) -> list[Segment]:
+    header = read_header(data)
+    charset, delimiters = charset_of(header), header.raw[1] + header.raw[2][:4]
+    if charset not in CODECS:
+        known = listed(filter(None, CODECS), 20)
+        raise BadInput(f"MSH-18 declares '{charset}'. The character sets that are read: {known}.")
+    try:
+        text = data.removeprefix(b"\xef\xbb\xbf").decode(CODECS[charset])
+    except UnicodeDecodeError as error:
+        raise BadInput(
+            f"Byte {error.start + 1} is not {charset or 'ASCII or UTF-8'}. Declare the message's "
+            "character set in MSH-18."
+        ) from None
+    # A file's line ends also end segments, but a line feed within a field is part of it.
+    start = _NAME + re.escape(delimiters[0])
+    lines = [line for line in re.split(rf"\r\n*|\n(?={start})", text.strip("\r\n\t ")) if line]
+    segments = []
+    for number, line in enumerate(lines, 1):
+        segment = Segment(line.rstrip("\n"), number, delimiters, CODECS[charset])
+        if not re.fullmatch(_NAME, segment.name):
+            raise BadInput(
+                f"Segment {number} has no name. Send a line break in a field as \\X0D\\."
+            )
+        segments.append(segment)
+    return segments
+
+
+def write_segment(name: str, fields: Fields) -> str:
+    is_header = name in ("MSH", "BHS")
+    numbers = range(3 if is_header else 1, max(fields) + 1)
+    texts = [_write_field(fields.get(number, "")) for number in numbers]
+    return "|".join([name + _OURS if is_header else name, *texts]).rstrip("|") + "\r"
+
+
+def _write_field(content: Content, separators: str = "") -> str:
+    if isinstance(content, str):
+        return "\\X2222\\" if content == _NULL else content.translate(_ESCAPES)
+    separators = separators or ("^" if all(isinstance(part, str) for part in content) else "~^&")
+    parts = [_write_field(part, separators[1:]) for part in content]
+    return separators[0].join(parts).rstrip(separators[0])
+
+
+def write_message(header: Fields, body: str, charset: str) -> bytes:
+    """In the character set that the other side used, if that can spell everything."""
+    if charset.startswith("8859/") and charset in CODECS:
+        with suppress(UnicodeEncodeError):
+            return (write_segment("MSH", {**header, 18: charset}) + body).encode(CODECS[charset])
+    return (write_segment("MSH", {**header, 18: UTF_8}) + body).encode()
+
+
+def write_time(moment: date | None) -> str:
+    if moment is None:
+        return ""
+    return moment.strftime("%Y%m%d%H%M%S%z" if isinstance(moment, datetime) else "%Y%m%d")

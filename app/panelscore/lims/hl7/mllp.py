@@ -1,0 +1,86 @@
+"""The Minimal Lower Layer Protocol. It has no sign-in, so nothing listens unless asked to."""
+
+import asyncio
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+
+from panelscore.audit.actor import Actor, Scope
+from panelscore.errors import Refusal, TooLarge, Unavailable
+from panelscore.lims.hl7.answering import answer, refuse
+from panelscore.lims.hl7.encoding import END, START
+from panelscore.lims.receiving import Options
+from panelscore.panels.limits import MEGABYTE
+from panelscore.serving.logs import fault_fields, log
+from panelscore.store.database import Database
+
+SENDER = Actor("mllp", "HL7 over MLLP", scopes=frozenset({Scope.SUBMIT}))
+
+MOST_BYTES = 8 * MEGABYTE
+_MOST_CONNECTIONS = 64
+_FRAME_SECONDS = 60
+
+
+@contextmanager
+def listening(database: Database, listener: socket.socket) -> Iterator[None]:
+    """Answer on this socket, in a thread of its own, until the block ends."""
+    # A sender keeps its connection open for days, and may vanish without closing it.
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    loop, stop = asyncio.new_event_loop(), asyncio.Event()
+
+    def run() -> None:
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            runner.run(_serve(database, listener, stop))
+
+    thread = threading.Thread(target=run, name="mllp", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        loop.call_soon_threadsafe(stop.set)
+        thread.join()
+
+
+async def _serve(database: Database, listener: socket.socket, stop: asyncio.Event) -> None:
+    places = asyncio.Semaphore(_MOST_CONNECTIONS)
+
+    async def connected(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with closing(writer), suppress(OSError, EOFError, asyncio.CancelledError):
+            if places.locked():
+                return log("mllp_full", "warning")
+            async with places:
+                await _converse(database, reader, writer)
+        return None
+
+    with closing(await asyncio.start_server(connected, sock=listener, limit=MOST_BYTES)):
+        await stop.wait()
+
+
+async def _converse(
+    database: Database, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+) -> None:
+    # Any other start ends it, so that a web page cannot make a browser send a message here.
+    while (first := await reader.readexactly(1)) in START + b"\r\n":
+        if first != START:
+            continue
+        try:
+            data = await asyncio.wait_for(reader.readuntil(END), _FRAME_SECONDS)
+        except asyncio.LimitOverrunError:
+            refusal = TooLarge(f"A message over MLLP has at most {MOST_BYTES // MEGABYTE} MB.")
+            writer.write(START + refuse(await reader.read(4096), refusal) + END)
+            return await writer.drain()
+        writer.write(START + await _answer(database, data.removesuffix(END)) + END)
+        await writer.drain()
+    return None
+
+
+async def _answer(database: Database, data: bytes) -> bytes:
+    refusal: Refusal = Unavailable("Panelscore ran into a fault of its own. The log shows where.")
+    try:
+        acknowledgement, stored = await answer(database, SENDER, data, Options())
+    except Exception as error:
+        log("fault", "error", **fault_fields(error))
+        return refuse(data, refusal)
+    log("mllp_message", submission=stored and stored.submission.id)
+    return acknowledgement

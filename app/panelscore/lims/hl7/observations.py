@@ -1,0 +1,104 @@
+"""OBX segments as readings."""
+
+import re
+from collections.abc import Sequence
+
+from panelscore.errors import BadInput
+from panelscore.lims.hl7.encoding import Segment
+from panelscore.lims.message import Concept, Reading, Standing, Value, concept
+
+# Table 0085. U makes an earlier value final, which counts only if the value comes with it.
+_STANDINGS = {
+    **dict.fromkeys("FU", Standing.FINAL),
+    "C": Standing.CORRECTED,
+    **dict.fromkeys("PRSI", Standing.UNVERIFIED),
+    **dict.fromkeys("DWXNO", Standing.VOID),
+}
+_RETRACTIONS = ("D", "W")
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d{1,2})?", re.ASCII)
+_OFF_SCALE = ("<", ">")
+
+
+def coded(segment: Segment, number: int) -> Concept:
+    """A CE or CWE field: its code, its alternate, and the words for them."""
+    code, text, _, other_code, other_text, *_, original = segment.components(number, 9)
+    return concept([code, other_code], [text, other_text, original])
+
+
+def readings_of(segments: Sequence[Segment]) -> list[Reading]:
+    """A deleted or wrong OBX takes with it the earlier ones of its code and sub-id."""
+    readings: dict[tuple[str, str], list[Reading]] = {}
+    for segment in segments:
+        what, status = coded(segment, 3), segment.text(11).strip().upper()
+        alike = readings.setdefault((what.label, segment.text(4)), [])
+        if status in _RETRACTIONS:
+            alike.clear()
+        alike.append(_reading(segment, what, status))
+    return [reading for alike in readings.values() for reading in alike]
+
+
+def _reading(segment: Segment, what: Concept, status: str) -> Reading:
+    # An unknown status outranks all, so that its fault is raised.
+    reading = Reading(segment.place, what, _STANDINGS.get(status, Standing.CORRECTED))
+    try:
+        if status not in _STANDINGS:
+            raise BadInput(f"{segment.place} has the status '{status}' in OBX-11. Send F or C.")
+        value = _value(segment)
+        if status == "U" and value is None:
+            raise BadInput(f"{segment.place} has the status U and no value. Send the value too.")
+        return reading._replace(value=value, units=tuple(filter(None, segment.components(6, 2))))
+    except BadInput as fault:
+        return reading._replace(fault=fault)
+
+
+def _value(segment: Segment) -> Value:
+    kind, (parts, *repeats) = segment.text(2).upper(), segment.field(5)
+    if repeats:
+        raise BadInput(f"{segment.place} repeats its value. Send one.")
+    if kind in ("CE", "CWE", "CNE"):
+        answer = coded(segment, 5)
+        return answer if answer.names else None
+    if any(len(part) > 1 for part in parts) or (kind != "SN" and len(parts) > 1):
+        raise BadInput(f"The value of {segment.place} has more parts than its type, '{kind}'.")
+    texts = [part[0].strip() for part in parts]
+    flags = [repeat[0][0] for repeat in segment.field(8)]
+    off_scale = next((flag for flag in flags if flag in _OFF_SCALE), "")
+    if not any(texts):
+        return {"<": "<LOD", ">": ">ULOQ"}.get(off_scale)
+    if kind == "NM":
+        return _bounded(off_scale, _number(texts[0], segment))
+    if kind == "SN":
+        return _structured(segment, off_scale, *(*texts, "", "", "")[:4])
+    if kind in ("ST", "TX", "FT", "IS", "ID"):
+        return off_scale + texts[0] if _NUMBER.fullmatch(texts[0]) else texts[0]
+    raise BadInput(f"{segment.place} has the type '{kind}'. Send NM, SN, ST or CWE in OBX-2.")
+
+
+def _structured(
+    segment: Segment, off_scale: str, comparator: str, first: str, separator: str, second: str
+) -> Value:
+    if comparator not in ("", "=", "<", ">", "<=", ">="):
+        raise BadInput(f"{segment.place} starts its SN value with '{comparator}'. Send ^5 or <^5.")
+    number = _number(first, segment)
+    if separator or second:
+        # A range, a ratio or a grade. The spaces keep it from being read as one number.
+        return (
+            f"{comparator}{first}+"
+            if (separator, second) == ("+", "")
+            else (f"{comparator}{first} {separator or '?'} {second}")
+        )
+    return _bounded(comparator.lstrip("=") or off_scale, number)
+
+
+def _bounded(comparator: str, number: float) -> Value:
+    return f"{comparator}{number!r}" if comparator else number
+
+
+def _number(text: str, segment: Segment) -> float:
+    if not _NUMBER.fullmatch(text):
+        raise BadInput(
+            f"{segment.place} has '{text[:40]}' for a number. HL7 numbers have a decimal point and "
+            "no comma, and a limit is sent as the type SN, such as <^0.5.",
+            code="bad_number",
+        )
+    return float(text)

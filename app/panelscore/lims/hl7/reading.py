@@ -1,0 +1,150 @@
+"""An ORU^R01 as patients' specimens, each with its orders and readings."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from panelscore.errors import BadInput
+from panelscore.lims.hl7.encoding import STANDARD, Field, Segment, charset_of
+from panelscore.lims.hl7.observations import coded, readings_of
+from panelscore.lims.message import Concept, Message, Order, Patient, Specimen, Standing, concept
+from panelscore.panels.panel import Role
+from panelscore.panels.roles import role_named
+
+_SEXES = {"": "", "M": "male", "F": "female"}
+_CANCELLING = ("CA", "CR", "OC", "DC", "DR", "OD")  # table 0119
+_ROLES = {"P": Role.SAMPLE, "L": Role.POOL, "C": Role.STANDARD}  # table 0369
+
+
+@dataclass
+class _Group:
+    """One OBR, with the segments that belong to it."""
+
+    patient: Patient
+    control: Segment | None
+    request: Segment
+    observations: list[Segment] = field(default_factory=list)
+    specimen: Segment | None = None
+
+
+def read_message(segments: Sequence[Segment]) -> Message:
+    """Orders that name one specimen are read together, since a LIMS may send one for each test."""
+    specimens: dict[str, Specimen] = {}
+    for group in _groups(segments):
+        new = _specimen(group)
+        specimen = specimens.setdefault(new.id, new)
+        _merge(specimen, new, group.request.place)
+        order, readings = _order(group), readings_of(group.observations)
+        if order not in specimen.orders:
+            specimen.orders.append(order)
+        if order.is_cancelled:
+            readings = [reading._replace(standing=Standing.VOID) for reading in readings]
+        specimen.readings += readings
+    if not specimens:
+        raise BadInput("The message has no OBR segment.")
+    header = segments[0]
+    envelope = {"route": _kept(header, 3, 4, 5, 6), "charset": charset_of(header)}
+    return Message(STANDARD, list(specimens.values()), envelope=envelope)
+
+
+def _groups(segments: Sequence[Segment]) -> Iterator[_Group]:
+    patient, control = Patient(), None
+    group: _Group | None = None
+    for segment in segments[1:]:
+        if group and segment.name in ("PID", "ORC", "OBR"):
+            yield group
+            group = None
+        if segment.name in ("MSH", "DSC", "ADD"):
+            raise BadInput(f"{segment.place}: send one whole message at a time.")
+        if segment.name == "PID":
+            patient, control = _patient(segment), None
+        elif segment.name == "ORC":
+            control = segment
+        elif segment.name == "OBR":
+            group, control = _Group(patient, control, segment), None
+        elif segment.name in ("OBX", "SPM"):
+            _add(group, segment)
+    if group:
+        yield group
+
+
+def _add(group: _Group | None, segment: Segment) -> None:
+    if group is None:
+        raise BadInput(f"{segment.place} follows no OBR.")
+    if segment.name == "OBX":
+        group.observations.append(segment)
+    elif group.specimen:
+        raise BadInput(f"{segment.place} is its order's second. Send one OBR for each specimen.")
+    else:
+        group.specimen = segment
+
+
+def _patient(segment: Segment) -> Patient:
+    if not (patient_id := segment.text(3)):
+        raise BadInput(f"{segment.place} has no patient identifier in PID-3.")
+    sex = _SEXES.get(segment.text(8).upper(), "unknown")
+    return Patient(patient_id, segment.time(7), sex, _kept(segment, 3, 5, 7, 8))
+
+
+def _numbers(group: _Group) -> dict[int, Segment]:
+    """Where the placer's and the filler's order numbers stand: in the OBR, else in the ORC."""
+    request, control = group.request, group.control
+    found = {}
+    for number in (2, 3):
+        stated = [each for each in (request, control) if each and each.text(number)]
+        if len({each.text(number) for each in stated}) > 1:
+            raise BadInput(f"Field {number} of {request.place} differs from that of its ORC.")
+        if stated:
+            found[number] = stated[0]
+    return found
+
+
+def _order(group: _Group) -> Order:
+    numbers, request = _numbers(group), group.request
+    sent = {str(at): segment.field(at) for at, segment in numbers.items()} | _kept(request, 4, 16)
+    is_cancelled = request.text(25) == "X" or (
+        group.control is not None and group.control.text(1) in _CANCELLING
+    )
+    order_id = next((segment.text(at) for at, segment in numbers.items()), "")
+    return Order(order_id, coded(request, 4), is_cancelled, sent)
+
+
+def _specimen(group: _Group) -> Specimen:
+    request, own = group.request, group.specimen
+    numbers = [segment.text(at) for at, segment in reversed(_numbers(group).items())]
+    specimen_id = next(filter(None, [*(own.components(2, 2) if own else ()), *numbers]), "")
+    if not specimen_id:
+        raise BadInput(f"{request.place} names no specimen, in SPM-2, OBR-3 or OBR-2.")
+    # Before version 2.5, the material was the first component of OBR-15.
+    source = request.field(15)[0][0]
+    specimen = Specimen(specimen_id, group.patient, concept(source[:1], source[1:2]))
+    specimen.collected_at = (own.time(17) if own else "") or request.time(7)
+    if own:
+        material, role = coded(own, 4), own.text(11)
+        specimen.material = material if material.names else specimen.material
+        specimen.is_rejected = bool(coded(own, 21).names)
+        specimen.sent = _kept(own, 2, 4)
+        is_control = role == "Q"
+        specimen.role = (
+            (role_named(specimen_id) or Role.STANDARD) if is_control else _ROLES.get(role, "")
+        )
+    return specimen
+
+
+def _merge(specimen: Specimen, again: Specimen, place: str) -> None:
+    if specimen.patient != again.patient:
+        message = f"{place} gives specimen '{specimen.id}' to a second patient."
+        raise BadInput(message, code="other_patient")
+    for name, nothing in (("material", Concept()), ("collected_at", ""), ("role", "")):
+        first, second = getattr(specimen, name), getattr(again, name)
+        if first == nothing:
+            setattr(specimen, name, second)
+        elif second not in (first, nothing):
+            raise BadInput(f"{place} gives specimen '{specimen.id}' a second type, time or role.")
+    specimen.is_rejected |= again.is_rejected
+    specimen.sent = specimen.sent or again.sent
+
+
+def _kept(segment: Segment, *numbers: int) -> dict[str, Field]:
+    """Fields to send back, as JSON keeps them."""
+    fields = {str(number): segment.field(number) for number in numbers}
+    return {number: content for number, content in fields.items() if content != [[[""]]]}

@@ -1,0 +1,120 @@
+"""Results as ORU^R01."""
+
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
+from typing import Any
+
+from panelscore.lims.hl7.encoding import (
+    STANDARD,
+    UTF_8,
+    Content,
+    Fields,
+    write_message,
+    write_segment,
+    write_time,
+)
+from panelscore.lims.reporting import Figure, Report, plain_number
+from panelscore.store.schema import now
+from panelscore.submissions.entities import State
+
+_LOCAL = "L"
+# OBR-25 (table 0123) and OBX-11 (table 0085). A withdrawal is a correction that says 'wrong'.
+_STATUSES = {
+    State.PRELIMINARY: ("P", "P"),
+    State.FINAL: ("F", "F"),
+    State.CORRECTED: ("C", "C"),
+    State.WITHDRAWN: ("C", "W"),
+}
+_FLAGS = {"positive": "A", "negative": "N"}
+
+
+def new_control_id() -> str:
+    return secrets.token_hex(10)
+
+
+def header(kind: Sequence[str], route: Mapping[str, Any], control_id: str, use: str) -> Fields:
+    """`route` is MSH-3 to MSH-6 of the message that this answers."""
+    return {
+        3: route.get("5") or "Panelscore",
+        4: route.get("6", ""),
+        5: route.get("3", ""),
+        6: route.get("4", ""),
+        7: write_time(now()),
+        9: kind,
+        10: control_id,
+        11: use,
+        12: "2.5.1",
+    }
+
+
+def to_oru(report: Report, control_id: str, charset: str | None = None) -> bytes:
+    """One result a message: a result with no PID would otherwise fall to the patient before."""
+    envelope = report.envelope(STANDARD) or {"route": {}, "charset": ""}
+    use = "T" if report.submission.practice else "P"
+    fields = header(("ORU", "R01", "ORU_R01"), envelope["route"], control_id, use)
+    return write_message(fields, "".join(_segments(report)), charset or envelope["charset"])
+
+
+def to_batch(reports: Sequence[Report]) -> bytes:
+    start = write_segment("BHS", {3: "Panelscore", 7: write_time(now())})
+    messages = b"".join(to_oru(report, new_control_id(), UTF_8) for report in reports)
+    return start.encode() + messages + write_segment("BTS", {1: str(len(reports))}).encode()
+
+
+def _sent(report: Report, field: str) -> dict[int, Content]:
+    return {int(at): content for at, content in (report.sent(STANDARD, field) or {}).items()}
+
+
+def _segments(report: Report) -> Iterator[str]:
+    result, collected = report.result, write_time(report.collected)
+    if subject_id := result.get("subject_id"):
+        unnamed = ("", "", "", "", "", "", "U")  # the field is required; U is 'unspecified'
+        yield write_segment(
+            "PID", {1: "1", 3: subject_id, 5: unnamed} | _sent(report, "subject_id")
+        )
+    order = _sent(report, "order_id") or {2: result.get("order_id") or "", 3: result["sample_id"]}
+    yield write_segment("ORC", {1: "RE", 2: order.get(2, ""), 3: order.get(3, "")})
+    request: dict[int, Content] = {
+        1: "1",
+        4: (report.submission.model, report.title, _LOCAL),
+        7: collected,
+        20: str(result["id"]),
+        22: write_time(report.issued),
+        25: _STATUSES[report.state][0],
+    }
+    yield write_segment("OBR", request | order)
+    yield from _notes([*report.notices, report.conclusion, *report.remarks])
+    for number, figure in enumerate(report.figures, 1):
+        yield write_segment("OBX", {1: str(number), 14: collected, **_observation(report, figure)})
+        yield from _notes([figure.note])
+    material = ("", result["specimen_type"]) if result.get("specimen_type") else ("U", "Unknown")
+    specimen: dict[int, Content] = {1: "1", 2: result["sample_id"], 4: material, 17: collected}
+    yield write_segment("SPM", specimen | _sent(report, "sample_id"))
+
+
+def _notes(texts: Sequence[str]) -> Iterator[str]:
+    for number, text in zip(count(1), filter(None, texts)):
+        yield write_segment("NTE", {1: str(number), 2: "L", 3: text})
+
+
+def _observation(report: Report, figure: Figure) -> Fields:
+    submission, is_call = report.submission, figure.key == "call"
+    is_unobtainable = not report.stands and report.state is not State.WITHDRAWN
+    fields: dict[int, Content] = {
+        2: "CE" if is_call else "NM",
+        3: (report.code(figure), figure.name, _LOCAL),
+        11: "X" if is_unobtainable else _STATUSES[report.state][1],
+        18: (submission.version, submission.model),
+    }
+    if isinstance(figure.value, str):
+        fields[5] = (figure.value, report.call_name, _LOCAL)
+    elif figure.value is not None:
+        fields[5] = plain_number(figure.value)
+    if figure.unit:
+        fields[6] = (figure.unit, "", "UCUM")
+    if report.stands and figure.key in ("score", "call"):
+        fields[8] = _FLAGS.get(report.result["call"], "")
+    if report.stands and figure.key == "score" and submission.threshold is not None:
+        fields[7] = f"<{plain_number(submission.threshold)}"
+    return fields

@@ -1,0 +1,86 @@
+"""What a message says, whichever standard it came in."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from panelscore.errors import BadInput
+
+
+class Concept(NamedTuple):
+    """One thing, by all the codes and all the words that the sender gave for it."""
+
+    codes: tuple[str, ...] = ()
+    texts: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.codes + self.texts
+
+    @property
+    def label(self) -> str:
+        return next(iter(self.names), "")
+
+
+def concept(codes: list[str], texts: list[str]) -> Concept:
+    return Concept(tuple(filter(None, codes)), tuple(filter(None, texts)))
+
+
+class Standing(IntEnum):
+    """Of several readings of one analyte, the highest counts."""
+
+    VOID = 0  # deleted, cancelled or entered in error
+    UNVERIFIED = 1
+    FINAL = 2
+    CORRECTED = 3
+
+
+Value = float | str | Concept | None
+
+
+class Reading(NamedTuple):
+    place: str  # where the sender will find it
+    what: Concept
+    standing: Standing
+    value: Value = None
+    units: tuple[str, ...] = ()  # one unit, as its code and as its text
+    # Raised only if the model reads this analyte: a message may hold much else.
+    fault: BadInput | None = None
+
+
+@dataclass(frozen=True)
+class Patient:
+    id: str = ""
+    born: str = ""  # ISO 8601, perhaps only a year or a month
+    sex: str = ""
+    sent: Any = None  # plain data, for the same standard to send back
+
+
+@dataclass(frozen=True)
+class Order:
+    id: str
+    what: Concept
+    is_cancelled: bool = False
+    sent: Any = None
+
+
+@dataclass(eq=False)
+class Specimen:
+    id: str
+    patient: Patient
+    material: Concept = field(default_factory=Concept)
+    collected_at: str = ""  # ISO 8601
+    role: str = ""
+    is_rejected: bool = False
+    sent: Any = None
+    orders: list[Order] = field(default_factory=list)
+    readings: list[Reading] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Message:
+    standard: str
+    specimens: list[Specimen]
+    # Readings of a patient and of no specimen, such as a smoking status.
+    histories: list[tuple[Patient, Reading]] = field(default_factory=list)
+    envelope: Any = None  # plain data that an answer needs, such as who sent it

@@ -1,0 +1,168 @@
+"""What is said about a result, in whichever standard."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection
+
+from panelscore.accounts import lab
+from panelscore.audit.actor import Actor
+from panelscore.errors import NotFound
+from panelscore.scoring.manifest import Card
+from panelscore.submissions.changes import history_of
+from panelscore.submissions.entities import ERASED, State, Stored, Submission
+from panelscore.submissions.public import public_results
+from panelscore.submissions.stored import load_result, record_of
+
+
+class Figure(NamedTuple):
+    key: str
+    name: str
+    value: float | str | None  # a call is text
+    unit: str = ""
+    note: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    result: Mapping[str, Any]  # in its public form
+    submission: Submission
+    card: Card
+    lab: lab.Lab
+    issued: datetime
+    context: Mapping[str, Any]
+
+    @property
+    def state(self) -> State:
+        return State(self.result["state"])
+
+    @property
+    def title(self) -> str:
+        return self.card.title or self.submission.model
+
+    @property
+    def stands(self) -> bool:
+        """Whether there are figures to give. A withdrawn result gives none."""
+        return self.result["status"] == "scored" and self.state is not State.WITHDRAWN
+
+    def code(self, figure: Figure) -> str:
+        """With the model's name, so that a LIMS cannot file one model's score as another's."""
+        return f"{self.submission.model}.{figure.key}"
+
+    def envelope(self, standard: str) -> Any:
+        return self.context["envelope"] if self.context.get("standard") == standard else None
+
+    def sent(self, standard: str, field: str) -> Any:
+        """The specimen, patient or order as it came, if in this standard and not since changed."""
+        if self.context.get("standard") != standard:
+            return None
+        own_id, sent = self.context["parts"].get(field, ("", None))
+        return sent if own_id == (self.result.get(field) or "") else None
+
+    @property
+    def collected(self) -> date | None:
+        """A time without a zone is on the lab's clock. What is no ISO date is left out."""
+        text = self.result.get("collected_at") or ""
+        with suppress(ValueError):
+            return date.fromisoformat(text)
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(text)
+            return moment if moment.tzinfo else moment.replace(tzinfo=self.lab.zone)
+        return None
+
+    @cached_property
+    def figures(self) -> list[Figure]:
+        """A withdrawn result keeps its figures' codes, so that the LIMS can strike each out."""
+        found = list(_figures(self.result, self.card))
+        return found if self.stands else [Figure(each.key, each.name, None) for each in found]
+
+    @property
+    def call_name(self) -> str:
+        return self.result["call"].replace("_", " ").capitalize()
+
+    @property
+    def conclusion(self) -> str:
+        result = self.result
+        if self.state is State.WITHDRAWN:
+            return "Withdrawn. Do not use this result."
+        if result["status"] == "control":
+            return "Control material, which is not scored."
+        if result["status"] == "no_result":
+            return f"No result. {result['flags'][0]['message']}"
+        return f"{self.call_name}. {self.card.calls.get(result['call'], '')}".strip()
+
+    @property
+    def notices(self) -> list[str]:
+        """What a reader must see before any figure."""
+        notices = [
+            self.submission.practice and "Practice, not for reporting",
+            self.result.get("notice"),
+            self.state is State.PRELIMINARY and "Preliminary, not yet reviewed",
+            self.state is State.CORRECTED and "Corrected, in place of an earlier result",
+        ]
+        return [f"{notice}." for notice in notices if notice]
+
+    @property
+    def remarks(self) -> list[str]:
+        if self.state is State.WITHDRAWN:
+            return []
+        flags = self.result["flags"][self.result["status"] == "no_result" :]
+        return [*(flag["message"] for flag in flags), f"{self.result['qc']}."]
+
+
+def _figures(result: Mapping[str, Any], card: Card) -> Iterator[Figure]:
+    threshold = result["threshold"]
+    cuts = ", ".join(f"{cut:g}" for cut in result.get("cut_points") or ())
+    rule = f"Cut points: {cuts}." if cuts else ""
+    if threshold is not None:
+        rule = f"Positive at or above {threshold:g}."
+    yield Figure("score", card.score_name, result["score"], note=rule)
+    yield Figure("call", "Call", result["call"])
+    if result["status"] != "scored":
+        return
+    if threshold is not None:
+        yield Figure("threshold", "Threshold", threshold)
+    if result["probability"] is not None:
+        assumed = f"At a prevalence of {100 * result['prevalence']:.3g}%."
+        even = "With case and control equally likely beforehand."
+        yield Figure("confidence", "Confidence in the call", 100 * result["confidence"], "%", even)
+        yield Figure("probability", "Probability", 100 * result["probability"], "%", assumed)
+        yield Figure("prevalence", "Prevalence assumed", 100 * result["prevalence"], "%")
+    if ratios := result.get("hazard_ratios"):
+        note = " ".join(map(_describe_ratio, ratios))
+        yield Figure("hazard-ratio", "Hazard ratio against group 1", ratios[0]["value"], note=note)
+
+
+def _describe_ratio(ratio: Mapping[str, Any]) -> str:
+    interval = " (95% CI {:.3g} to {:.3g})".format(*ratio["interval"]) if ratio["interval"] else ""
+    return f"{ratio['label']}: {ratio['value']:.3g}{interval}."
+
+
+def reports_of(connection: Connection, stored: Stored) -> list[Report]:
+    """Erased results are left out."""
+    submission, card = stored.submission, stored.deployed.model.manifest.card
+    contexts, own_lab = record_of(connection, submission.id).context, lab.current(connection)
+    history = history_of(connection, (result.id for result in stored.results))
+    reports = []
+    for result in public_results(stored):
+        if result["status"] != ERASED:
+            times = (c.at for c in history[result["id"]] if c.state == result["state"])
+            context = contexts and contexts[result["id"] - submission.first_result]
+            issued = next(times, submission.received_at)
+            reports.append(Report(result, submission, card, own_lab, issued, context or {}))
+    return reports
+
+
+def report_of(connection: Connection, actor: Actor, result_id: int) -> Report:
+    for report in reports_of(connection, load_result(connection, actor, result_id)):
+        return report
+    raise NotFound(f"Result {result_id} has been erased.", code="erased")
+
+
+def plain_number(value: float) -> str:
+    """Without an exponent, which HL7 does not allow."""
+    return f"{round(value, 11) + 0.0:.11f}".rstrip("0").rstrip(".")

@@ -1,0 +1,56 @@
+"""Released results for SENAITE's generic importer, "2-Dimensional-CSV".
+
+That importer splits lines at commas, knows no quotes, drops each line's last cell, and stores zero
+for a negative number and, in older releases, for an empty cell. Hence no cell here is either.
+"""
+
+import re
+from collections.abc import Sequence
+
+from panelscore.errors import Conflict, listed
+from panelscore.lims.reporting import Report, plain_number
+from panelscore.panels.writing import safe_cell
+from panelscore.submissions.entities import RELEASED
+
+_END = "end"
+_PERCENTAGES = ("confidence", "probability", "prevalence")
+
+
+def to_senaite(reports: Sequence[Report]) -> str:
+    released = [report for report in reports if report.stands and report.state in RELEASED]
+    if not released:
+        raise Conflict("SENAITE's file holds released scores only, and there are none here.")
+    sample_ids = [report.result["sample_id"] for report in released]
+    if unfit := [name for name in sample_ids if not _survives(name)]:
+        raise Conflict(f"SENAITE's importer would misread the sample id {listed(unfit)}.")
+    first, rows = released[0], list(map(_numbers, released))
+    prefix = re.sub(r"\W", "_", first.submission.model)
+    title = f"Panelscore {first.submission.model} version {first.submission.version}."
+    lines = [
+        [f"{title} {first.result.get('notice') or ''}".strip()],
+        ["Sample", *(f"{prefix}_{name}" for name in rows[0]), _END],
+        *(
+            [sample_id, *map(plain_number, row.values()), _END]
+            for sample_id, row in zip(sample_ids, rows, strict=True)
+        ),
+        [_END],
+    ]
+    return "".join(",".join(line) + "\n" for line in lines)
+
+
+def _survives(name: str) -> bool:
+    is_plain = name.isprintable() and name == safe_cell(name.strip())
+    return is_plain and name != _END and not {",", '"'} & set(name)
+
+
+def _numbers(report: Report) -> dict[str, float]:
+    score, call = report.result["score"], report.result["call"]
+    # From 1, so that a zero, which is what the importer makes of a gap, is never a call.
+    number = {"negative": 1, "positive": 2}.get(call) or int(call.removeprefix("group_"))
+    shares = {each.key: each.value for each in report.figures if each.key in _PERCENTAGES}
+    return {
+        "call": number,
+        "score_plus": max(score, 0),
+        "score_minus": max(-score, 0),
+        **{name: value for name, value in shares.items() if isinstance(value, float)},
+    }

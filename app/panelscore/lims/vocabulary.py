@@ -1,0 +1,111 @@
+"""Standard codes and a lab's own, in the words of one model."""
+
+from collections.abc import Iterable
+from functools import cache
+
+from panelscore.errors import BadInput, listed
+from panelscore.lims.message import Concept
+from panelscore.panels.analytes import Analyte
+from panelscore.panels.answers import codebook
+from panelscore.panels.names import fold, fold_id, tidy
+from panelscore.registry.current import Deployed
+
+AGE = Concept(("30525-0",), ("Age",))
+SEX = Concept(("46098-0", "76689-9"), ("Sex", "Gender"))
+
+# SNOMED CT, LOINC and HL7 table 0136, each with the words that a model may have for it.
+_ANSWERS = {
+    "449868002 la18976-3": ("current every day smoker", "every day", "daily", "current", "yes"),
+    "428041000124106 la18977-1": ("current some day smoker", "some days", "current", "yes"),
+    "77176002": ("current smoker", "smoker", "current", "yes"),
+    "8517006 la15920-4": ("former smoker", "ex-smoker", "former"),
+    "266919005 la18978-9": ("never smoker", "never", "non-smoker", "no"),
+    "266927001 la18980-5 la18979-7 261665006 la4489-6 unk asku": ("unknown",),
+    "248153007 la2-8": ("male", "m"),
+    "248152002 la3-6": ("female", "f"),
+    "373066001 la33-6": ("yes",),
+    "373067005 la32-8": ("no",),
+}
+_WORDS = {code: words for codes, words in _ANSWERS.items() for code in codes.split()}
+
+# HL7 table 0487 and SNOMED CT.
+_MATERIALS = {
+    "serum": ("ser", "119364003"),
+    "plasma": ("plas", "119361006"),
+    "urine": ("ur", "122575003"),
+    "whole blood": ("bld", "wb", "119297000", "258580003"),
+    "stool": ("stl", "119339001"),
+    "saliva": ("sal", "119342007"),
+    "cerebrospinal fluid": ("csf", "258450006"),
+    "tissue": ("tiss", "119376003"),
+    "tumour tissue": ("tumor", "258435002", "tumor tissue"),
+}
+_MATERIAL = {key: name for name, keys in _MATERIALS.items() for key in (name, *keys)}
+
+
+class Vocabulary:
+    """Finds the analyte that a code stands for, by the rules that match a file's columns."""
+
+    def __init__(self, deployed: Deployed) -> None:
+        self.analytes = analytes = deployed.model.manifest.analytes
+        self._spelt = {tidy(each.name): each for each in analytes}
+        self._named = _unique((fold(s), each) for each in analytes for s in each.synonyms)
+        self._named |= _unique((fold(each.name), each) for each in analytes)
+        self._coded = _unique((fold_id(i), each) for each in analytes for i in each.database_ids)
+        mapping = deployed.settings.mapping.items()
+        self._mapped = {fold(name): self._known(to) for name, to in mapping}
+        self.find = cache(self._find)
+
+    def _find(self, what: Concept) -> tuple[str, Analyte] | None:
+        """The analyte, with the code or text that names it. The lab's mapping comes first."""
+        mapped = {
+            name: self._mapped[fold(name)] for name in what.names if fold(name) in self._mapped
+        }
+        meant = mapped or {name: self._known(name) for name in what.names}
+        found = [(name, analyte) for name, analyte in meant.items() if analyte]
+        if len(rivals := dict.fromkeys(analyte.name for _, analyte in found)) > 1:
+            raise BadInput(
+                f"One observation is named {listed(what.names)}, which stand for different "
+                f"analytes: {listed(rivals)}.",
+                code="repeated_analyte",
+            )
+        return found[0] if found else None
+
+    def _known(self, name: str) -> Analyte | None:
+        named = self._spelt.get(tidy(name)) or self._named.get(fold(name))
+        return named or self._coded.get(fold_id(name))
+
+
+def _unique(pairs: Iterable[tuple[str, Analyte]]) -> dict[str, Analyte | None]:
+    """A key that two analytes share stands for neither."""
+    index: dict[str, Analyte | None] = {}
+    for key, analyte in pairs:
+        index[key] = analyte if index.get(key, analyte) is analyte else None
+    return index
+
+
+def answer_text(answer: Concept, analyte: Analyte) -> str:
+    """A coded answer as the model words it. What it has no word for, scoring refuses."""
+    book = codebook(analyte)
+    standard = [_WORDS[fold(code)] for code in answer.codes if fold(code) in _WORDS]
+    own = [name for name in answer.names if _entry(name) in book]
+    meant = [next((word for word in words if word in book), words[0]) for words in standard] + own
+    if len({book.get(_entry(text), text) for text in meant}) > 1:
+        return " or ".join(meant)
+    return next(iter((*meant, *answer.texts)), f"code {answer.label}")
+
+
+def _entry(text: str) -> str | float:
+    return float(text) if text.isascii() and text.isdigit() else fold(text)
+
+
+def material_name(material: Concept, wanted: str | None) -> str:
+    """A code outranks the text beside it, but the text may narrow it, as to tumour tissue."""
+    keys = [fold(name).removesuffix(" (specimen)") for name in material.names]
+    names = [_MATERIAL.get(key.removesuffix(" specimen").removesuffix(" sample")) for key in keys]
+    known = [name for name in names if name]
+    if wanted and not (known and not fold(wanted).endswith(known[0])):
+        narrowed = _MATERIAL.get(fold(wanted), fold(wanted))
+        if narrowed in (*known, *keys):
+            return wanted
+    return next(iter((*known, *material.texts)), material.label)
