@@ -83,10 +83,9 @@ def test_a_refit_of_the_six_markers_gives_rs_cox_model(panel, reference):
     assert fit.concordance == close(expected["concordance"])
 
 
-def test_the_answers_that_refusals_offer_lead_to_a_validation():
+def test_the_answer_that_the_first_refusal_offers_leads_to_a_validation():
     command = ["validate", "crc-prognosis", shared_data(COHORT), "--time", "OSmonths"]
     command += ["--event", "OSevent", "--covariates", "Age,Tstage,Nstage,Mstage"]
-    command += ["--map", "icosq=ICOS", "--map", "cofilinEq=p-cofilin"]
     remedy = run(*command, ok=False).stderr.partition("Answer with:")[2].split()
     found = run_json(*command, *remedy)
     assert found["performance"]["n"] == 562

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from joblib import parallel_config
 
-from panelscore.errors import BadInput, TooLarge
+from panelscore.errors import BadInput, NeedsDecision, TooLarge
 from panelscore.scoring.score import score
 from panelscore.statistics.survival.follow_up import FollowUp
 from panelscore.training.prognostic import nested, risk_groups
@@ -240,3 +240,12 @@ def test_a_marker_that_repeats_another_is_searched_once():
 def test_a_screening_option_is_refused_rather_than_passed_over():
     with pytest.raises(BadInput, match="'clinical', 'normalisation'"):
         trained(clinical=["age"], preprocessing={"normalisation": "total_area"})
+
+
+def test_validation_points_to_the_column_that_holds_a_markers_score():
+    columns = survival_columns(markers=2, effects={"M01": 1})
+    quartiles = np.argsort(np.argsort(columns["M01"])) // 50
+    model, _ = trained(columns | {"M01": quartiles.tolist()}, markers=["M01"])
+    with pytest.raises(NeedsDecision) as refusal:
+        validate(survival_panel(columns | {"M01q": quartiles.tolist()}), model, survival_options())
+    assert [(each.key, each.options) for each in refusal.value.questions] == [("M01", ("M01q",))]

@@ -1,5 +1,7 @@
 """A frozen model, or a ready-made grouping, against a cohort's survival. Nothing is refitted."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from panelscore.basics import Bools, Floats, Ints
@@ -32,8 +34,8 @@ def validate(
         method = f"The groups in the column '{options.groups}'"
         notes.append(f"These figures are for '{options.groups}'. The model was not applied.")
     else:
-        results = score(intake.source, model, settings, options.input)
-        rows, scores, groups, names = _scored(intake.source, results)
+        results = _score(intake.source, model, options, settings)
+        rows, scores, groups, names = _graded(results)
         warnings = cohort_warnings(results, list(range(len(rows))))
         method = "The frozen model, applied unchanged"
     patients = intake.patients[rows]
@@ -52,37 +54,56 @@ def validate(
     )
 
 
-def _scored(source: Panel, results: Results) -> Graded:
-    rows, calls = np.array(results.statuses) == "scored", results.model.manifest.decision.calls
-    if not rows.any():
+def _score(source: Panel, model: Model, options: Options, settings: LabSettings) -> Results:
+    try:
+        results = score(source, model, settings, options.input)
+    except NeedsDecision as refusal:
+        _ask_for_score_columns(source, model, options, refusal.questions)
+        raise
+    if "scored" not in results.statuses:
+        _ask_for_score_columns(source, model, options)
         reason = next((flags[0].message for flags in results.flags.values() if flags), "")
-        message = f"The model scored none of the {len(rows)} patients. {reason}".strip()
-        questions = _likelier_columns(source, results)
-        raise NeedsDecision(message, questions) if questions else BadInput(message)
+        raise BadInput(f"The model scored none of the {len(source)} patients. {reason}".strip())
+    return results
+
+
+def _ask_for_score_columns(
+    source: Panel, model: Model, options: Options, asked: Sequence[Question] = ()
+) -> None:
+    """A file often has a marker's level under its own name, and its score under a longer one."""
+    questions = {(question.field, question.key): question for question in asked}
+    likelier = {}
+    for analyte in model.manifest.analytes:
+        key, name = ("mapping", analyte.name), fold(analyte.name)
+        suggested = questions[key].options if key in questions else ()
+        fitting = tuple(
+            heading
+            for column, heading in enumerate(source.names)
+            if (heading in suggested or fold(heading).startswith(name))
+            and _holds_answers(source.values[:, column], analyte)
+        )
+        is_settled = analyte.name in options.input.mapping.values() or name in map(fold, fitting)
+        if fitting and not is_settled:
+            text = f"Is {listed(fitting)} meant as '{analyte.name}'?"
+            likelier[key] = Question("mapping", text, analyte.name, fitting)
+    if likelier:
+        names = listed(name for _, name in likelier)
+        raise NeedsDecision(
+            f"The model takes scores for {names}, and no column of that name holds them.",
+            list((questions | likelier).values()),
+        )
+
+
+def _holds_answers(values: Floats, analyte: Analyte) -> bool:
+    levels = set(values[np.isfinite(values)].tolist())
+    return bool(levels) and levels <= {answer.code for answer in analyte.answers}
+
+
+def _graded(results: Results) -> Graded:
+    rows, calls = np.array(results.statuses) == "scored", results.model.manifest.decision.calls
     scores = np.array([value for value in results.scores if value is not None])
     groups = np.array([calls.index(call) for call in results.calls if call])
     return rows, scores, groups, group_labels(len(calls))
-
-
-def _likelier_columns(source: Panel, results: Results) -> list[Question]:
-    """A file often has a marker's level under its own name, and its score under a longer one."""
-
-    def fits(column: int, analyte: Analyte) -> bool:
-        values = source.values[:, column]
-        levels = set(values[np.isfinite(values)].tolist())
-        return bool(levels) and levels <= {answer.code for answer in analyte.answers}
-
-    questions = []
-    for analyte, used in zip(results.model.manifest.analytes, results.match.sources, strict=True):
-        rivals = tuple(
-            name
-            for column, name in enumerate(source.names)
-            if fold(name).startswith(fold(used)) and fits(column, analyte)
-        )
-        if rivals and used not in rivals:
-            text = f"Is {listed(rivals)} meant as '{analyte.name}'?"
-            questions.append(Question("mapping", text, analyte.name, rivals))
-    return questions
 
 
 def _ready_made(source: Panel, column: str, options: Options) -> Graded:
