@@ -3,15 +3,16 @@
 import numpy as np
 import pytest
 
-from panelscore.errors import BadInput
-from panelscore.panels.analytes import Analyte
+from panelscore.errors import BadInput, NeedsDecision
+from panelscore.panels.analytes import Analyte, Answer
 from panelscore.panels.choices import Choices
+from panelscore.panels.matching import match
 from panelscore.panels.readers import read_files
 from panelscore.scoring.score import score
 from tests.support import exports
 from tests.support.command import run
 from tests.support.models import make_model
-from tests.support.reading import read
+from tests.support.reading import cells_of, read
 
 NAMES = ("Alanine", "Glycine")
 MODEL = make_model(
@@ -149,6 +150,28 @@ def test_exports_pasted_together_are_refused(layout):
     first, second = (exports.as_text(layout([name], NAMES, [[1, 2]])) for name in ("S1", "S2"))
     with pytest.raises(BadInput, match="as its own file"):
         read(first + second)
+
+
+@pytest.mark.parametrize("first_lines", [b"sep=;\n", b"Run of 4 May\n\n"])
+@pytest.mark.parametrize("layout", exports.VENDORS)
+def test_a_line_above_an_export_changes_nothing(layout, first_lines):
+    content = exports.as_text(layout(["S1", "S2"], NAMES, [[120, 90], [80, 100]]), ";")
+    panel = read(first_lines + content)
+    assert (panel.sample_ids, cells_of(panel)) == (["S1", "S2"], [[120, 90], [80, 100]])
+
+
+def test_an_answer_may_end_in_a_full_stop():
+    answers = [Answer(code=0, label="Non-smoker"), Answer(code=1, label="Daily")]
+    smoking = Analyte(name="Smoking", kind="category", answers=answers)
+    matched = match(read("id,Smoking\nS1,daily.\nS2,Non-smoker\n"), [smoking])
+    assert matched.panel.values.tolist() == [[1], [0]]
+
+
+def test_another_compound_with_a_like_name_is_not_suggested():
+    wanted = [Analyte(name=n) for n in ("Adenosine", "Citraconic acid", "Glutamine", "Glycine")]
+    with pytest.raises(NeedsDecision) as raised:
+        match(read("id,Carnosine,Cit,Glu,Gln,Glycin\nS1,1,2,3,4,5\n"), wanted)
+    assert [ask.options for ask in raised.value.questions] == [(), (), ("Gln",), ("Glycin",)]
 
 
 def files(*texts):

@@ -39,7 +39,7 @@ def encode(panel: Panel, column: int, book: Codebook) -> tuple[Floats, Marks]:
     rows = [first_rows.setdefault(entry, row) for row, entry in enumerate(entries)]
     codes, marks = np.empty(len(rows)), np.empty(len(rows), dtype=np.uint8)
     for (cell, mark), row in first_rows.items():
-        entry = float(panel.values[row, column]) if mark == Mark.MEASURED else fold(cell)
+        entry = float(panel.values[row, column]) if mark == Mark.MEASURED else _words(cell)
         if entry in book:
             codes[row], marks[row] = book[entry], Mark.MEASURED
         elif mark == Mark.NOT_MEASURED or entry in _UNANSWERED:
@@ -53,5 +53,9 @@ def _entry(text: str) -> str | float:
     try:
         number = float(text)
     except ValueError:
-        return fold(text)
-    return number if math.isfinite(number) else fold(text)
+        return _words(text)
+    return number if math.isfinite(number) else _words(text)
+
+
+def _words(text: str) -> str:
+    return fold(text).removesuffix(".")

@@ -14,6 +14,14 @@ from panelscore.panels.panel import Column
 # Word processors swap these in, and nobody can see the difference.
 _LOOKALIKES = str.maketrans("‘’′‐–−", "'''---", "\u00ad\u200b\ufeff")
 _MOST_SUGGESTED_FOR = 300  # analytes; with more missing, it is the wrong file
+_LEAST_LIKENESS = 85  # of 100; 'Carnosine' and 'Adenosine' reach 78
+_AMINO_ACIDS = (
+    "ala=alanine arg=arginine asn=asparagine asp=aspart cit=citrulline cys=cysteine gln=glutamine "
+    "glu=glutamate glu=glutamic gly=glycine his=histidine ile=isoleucine leu=leucine lys=lysine "
+    "met=methionine orn=ornithine phe=phenylalanine pro=proline ser=serine thr=threonine "
+    "trp=tryptophan tyr=tyrosine val=valine"
+)
+_CODES = {name: code for code, name in (pair.split("=") for pair in _AMINO_ACIDS.split())}
 
 Claims = dict[int, list[int]]  # analyte -> the columns that could be it
 
@@ -198,9 +206,15 @@ def _suggest(analyte: Analyte, spare: Sequence[Column]) -> tuple[str, ...]:
     stem = analyte.name.partition(" (")[0]
     stems = [column.name[:200].partition(" (")[0] for column in spare]
     alike = process.extract(
-        stem, stems, scorer=fuzz.token_set_ratio, processor=utils.default_process, score_cutoff=70
+        stem,
+        stems,
+        scorer=fuzz.token_set_ratio,
+        processor=utils.default_process,
+        score_cutoff=_LEAST_LIKENESS,
     )
-    whole = stem.lower()
-    shortened = [at for at, s in enumerate(stems) if len(s) > 2 and whole.startswith(s.lower())]
+    codes = {
+        code for name, code in _CODES.items() if stem.lower().removeprefix("l-").startswith(name)
+    }
+    shortened = [at for at, other in enumerate(stems) if other.lower() in codes]
     names = [spare[at].name for at in [at for _, _, at in alike] + shortened]
     return tuple(dict.fromkeys(same_mass + names))[:3]

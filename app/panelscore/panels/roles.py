@@ -16,10 +16,10 @@ _WORDS = {
 _ROLE_BY_WORD = {word: role for role, words in _WORDS.items() for word in words.split()}
 # What a role column may say, though no sample's name would prove it.
 _STATED = {
-    **dict.fromkeys(("sample", "patient", "specimen", "repeat", "duplicate"), Role.SAMPLE),
-    **dict.fromkeys(("proc", "solvent", "zero sample", "doubleblank", "matrixblank"), Role.BLANK),
-    "quality control": Role.POOL,
-    "qualitycontrol": Role.POOL,
+    Role.SAMPLE: r"sample|patient|specimen|repeat|duplicate",
+    Role.BLANK: r"(double|matrix|solvent|process)?blank\w*|solvent|zerosample|proc",
+    Role.STANDARD: r"standardl?\d+",
+    Role.POOL: r"qualitycontrol",
 }
 _LEVELS = {"low", "mid", "med", "medium", "high", "level", "lloq", "uloq"}
 _QUALIFIERS = (
@@ -65,10 +65,9 @@ def _by_column(panel: Panel) -> dict[int, Role]:
     cells = panel.details.get("role")
     if not cells:
         return {}
-    words = {cell: " ".join(cell.lower().replace("_", " ").split()) for cell in set(cells) if cell}
-    meant = {cell: _STATED.get(word) or role_named(cell) for cell, word in words.items()}
+    meant = {cell: role_stated(cell) for cell in set(cells) if cell}
     # Beside 'case', a 'control' is a healthy person. Among roles only, it is control material.
-    unknown = {words[cell] for cell, role in meant.items() if role is None}
+    unknown = {cell.strip().lower() for cell, role in meant.items() if role is None}
     if unknown == {"control"}:
         meant = {cell: role or Role.STANDARD for cell, role in meant.items()}
     return {row: role for row, cell in enumerate(cells) if (role := meant.get(cell))}
@@ -126,6 +125,13 @@ def _shared_start(names: Sequence[str]) -> int:
 def _has_patient(panel: Panel, row: int) -> bool:
     given = (panel.details[key][row] for key in ("subject_id", "order_id") if key in panel.details)
     return any(re.search(r"\d", text) and not role_named(text) for text in given)
+
+
+def role_stated(cell: str) -> Role | None:
+    """The role in a column of roles or of sample types."""
+    word = re.sub(r"[\W_]", "", cell.lower())
+    stated = (role for role, words in _STATED.items() if re.fullmatch(words, word))
+    return next(stated, None) or role_named(cell)
 
 
 def role_named(name: str) -> Role | None:

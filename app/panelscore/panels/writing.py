@@ -35,6 +35,8 @@ def columns_to_csv(columns: Iterable[Sequence[object]]) -> str:
 
 
 def _written(column: Sequence[object]) -> Iterable[str]:
+    if len(column) > 1 and column[0] is column[-1] and column.count(column[0]) == len(column):
+        return [*_written(column[:1])] * len(column)  # as the threshold and the model's name are
     if column and set(map(type, column)) <= {float, int, type(None)}:
         return orjson.dumps(column).decode()[1:-1].replace("null", "").split(",")
     return map({cell: _field(cell) for cell in set(column)}.__getitem__, column)

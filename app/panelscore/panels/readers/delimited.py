@@ -18,6 +18,7 @@ logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # the refusal
 
 _SEPARATORS = "\t;|,"
 _MOST_LINES_IN_A_ROW = 2000
+_DECLARED = re.compile(r'"?sep=([\t;|,])"?\s*')  # a first line that is meant for Excel
 _FEWEST_TO_COMPARE = 4
 _WHOLE_PART = re.compile(r"([1-9][0-9]*)[.,]?")
 _FRACTIONAL = re.compile(r"([0-9]+)[.,][0-9]+")
@@ -42,11 +43,14 @@ def read_text(data: bytes) -> Sheet:
     text = text_of(data)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    lines = list(islice(_lines(text), MAX_ROWS + 1))
-    check_shape(len(lines), 1)
+    if len(text) > MAX_ROWS:
+        check_shape(text.count("\n"), 1)
+    lines = list(_lines(text))
     ends_abruptly = bool(lines[-1])
     del text
-    separator = _separator(lines)
+    if declared := _DECLARED.fullmatch(lines[0]):
+        lines[0] = ""
+    separator = declared[1] if declared else _separator(lines)
     records, numbers = [], []
     for number, record in _records(lines, separator):
         if not _BLANK.fullmatch(record):
@@ -55,6 +59,7 @@ def read_text(data: bytes) -> Sheet:
     if not records:
         raise BadInput("The file is empty.")
     check_shape(len(records), max(record.count(JOINT) for record in records[:200]) + 1)
+    check_shape(1, max(records, key=len).count(JOINT) + 1)
     if ends_abruptly:
         _refuse_cut_number(records, numbers[-1])
     return Sheet(records, numbers, separator=separator, written=records, written_lines=numbers)

@@ -58,11 +58,10 @@ def _transposed(found: Frame, request: Request, unit: str | None) -> Table:
         for row in rows
     ]
     table = in_columns(body, samples, described, "table, samples in columns")
-    flags = [at + 1 for at in samples if _is_status(header, at + 1)]
-    if flags:
-        table.statuses = np.zeros((len(samples), len(table.columns)), dtype=np.uint8)
-        for at in flags:
-            table.statuses[list(samples).index(at - 1), 1:] = [status_of(row[at]) for row in rows]
+    flags = {at + 1: place for place, at in enumerate(samples) if _is_status(header, at + 1)}
+    table.statuses = np.zeros((len(samples), len(table.columns)), dtype=np.uint8)
+    for at, place in flags.items():
+        table.statuses[place, 1:] = [status_of(row[at]) for row in rows]
     if id_row is not header or words.key(header[named]) in words.IDS:
         table.columns[0] = Column(id_row[named])
     used = {named, *samples, *flags, *words.among(header, words.UNITS)}
@@ -84,9 +83,8 @@ def _sample_columns(
     if [header[at] for at in summaries] in (["Max"], ["Min"]):  # alone, these are people
         summaries = set()
     for at, name in enumerate(ids):
-        if at == named or words.key(header[at]) in _NOT_SAMPLES or _is_status(header, at):
-            continue
-        if at in summaries:
+        is_about = words.key(header[at]) in _NOT_SAMPLES or _is_status(header, at)
+        if at == named or is_about or at in summaries:
             continue
         filled = [row[at] for row in rows if row[at]]
         if filled and not any(map(is_value, filled)):

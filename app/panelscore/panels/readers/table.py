@@ -14,7 +14,7 @@ from panelscore.panels.panel import Column, Mark, Marks, Panel, Role
 from panelscore.panels.readers import words
 from panelscore.panels.readers.numbers import is_value, read_numbers, settle_decimal
 from panelscore.panels.readers.sheet import JOINT, Request, Sheet, cells_of, column_of
-from panelscore.panels.roles import role_named
+from panelscore.panels.roles import role_named, role_stated
 
 _NOT_KEPT_BY_A_NUMBER = re.compile(rf"(?:^|{JOINT})(?:0\d+|\d{{16,}})(?=$|{JOINT})")
 _ROUNDED_ID = re.compile(r"^\d[.,]\d+E\+\d\d$", re.MULTILINE)
@@ -135,7 +135,7 @@ def _details(table: Table, keys: Sequence[str], ids: Sequence[str]) -> dict[str,
         if key in words.BATCHES and "batch_id" not in details:
             details["batch_id"] = column_of(table.records, index)
         if key in words.SAMPLE_TYPES and "role" not in details:
-            roles = list(map(cache(words.role_of), column_of(table.records, index)))
+            roles = list(map(cache(_control_type), column_of(table.records, index)))
             if any(roles):
                 details["role"] = list(map(_refined, roles, ids))
         if key in words.MATERIALS and index != table.id_index and "specimen_type" not in details:
@@ -145,6 +145,12 @@ def _details(table: Table, keys: Sequence[str], ids: Sequence[str]) -> dict[str,
         if key in words.WELLS and "well" not in details:
             details["well"] = column_of(table.records, index)
     return details
+
+
+def _control_type(sample_type: str) -> str:
+    """'Sample' states no role, as software writes it by default."""
+    role = role_stated(sample_type)
+    return "" if role in (None, Role.SAMPLE) else str(role)
 
 
 def _refined(role: str, sample_id: str) -> str:

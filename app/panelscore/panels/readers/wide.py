@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 
 from panelscore.errors import BadInput, listed
 from panelscore.panels.panel import Column
@@ -13,6 +14,7 @@ from panelscore.panels.units import are_same
 
 _FEATURE = re.compile(r"(\d+\.\d+)\s*[/_@]+\s*(\d+\.\d+)")
 _INITIALS = ("rt", "ri", "mw", "cas", "ccs")  # as likely to name a person as to label a row
+_MOST_TABLES_BESIDE = 20
 _NO_UNIT = ("", "-", "na", "none")
 
 
@@ -124,9 +126,8 @@ def _refuse_unnamed(header: Sequence[str], body: Sheet, id_index: int) -> None:
 
 def _refuse_second_table(header: Sequence[str], body: Sheet, ids: list[str]) -> None:
     """A table pasted beside the first, in an order of its own, would give values to others."""
-    for at in words.among(header, words.IDS):
-        if at < 2 or header[at - 1]:
-            continue
+    after_gap = (at for at in words.among(header, words.IDS) if at > 1 and not header[at - 1])
+    for at in islice(after_gap, _MOST_TABLES_BESIDE):
         others = column_of(body.records, at)
         if others != ids and set(others) & set(ids) - {""}:
             raise BadInput(

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
 
-from panelscore.panels.panel import DETAILS, Role
+from panelscore.panels.panel import DETAILS
 from panelscore.panels.units import is_concentration
 
 
@@ -93,12 +93,6 @@ SUMMARIES = _keys(
     "totals grandtotal count mittelwert summe gesamt lod loq lloq uloq"
 ) - {"std"}  # a standard, as often as a deviation
 
-_ROLES = (
-    (Role.BLANK, r"(double|matrix|solvent|process)?blank\w*|solvent|zerosample|proc|blk"),
-    (Role.STANDARD, r"standard(l?\d+|[a-h])?|std|a?cal|calibra(nt|tor|tion)\d*|[lmh]qc|qclevel\d"),
-    (Role.POOL, r"s?qc|pool(ed)?(qc)?|qcpool|qualitycontrol"),
-)
-
 
 def is_status(name: str, *owners: str) -> bool:
     """Whether a heading is 'Flag', 'Result flag' or an owner's flag, as 'HPV status' is not."""
@@ -106,12 +100,6 @@ def is_status(name: str, *owners: str) -> bool:
     return key(name).endswith(STATUSES) and any(
         key(name) == key(start + status) for start in starts for status in STATUSES
     )
-
-
-def role_of(sample_type: str) -> str:
-    """The role that a sample type states. 'Sample' states none: software writes it by default."""
-    word = key(sample_type)
-    return next((role.value for role, words in _ROLES if re.fullmatch(words, word)), "")
 
 
 def specimen_of(material: str) -> str:
@@ -139,6 +127,7 @@ def bare_unit(cell: str) -> str:
     return cell[1:-1].strip() if cell[:1] + cell[-1:] in ("[]", "()") else cell
 
 
+@lru_cache(maxsize=4096)
 def split_unit(name: str) -> tuple[str, str | None]:
     """'Alanine [µM]' as a name and a unit. Brackets that hold no unit stay in the name."""
     name = re.sub(r"\s*\n\s*", " ", name)

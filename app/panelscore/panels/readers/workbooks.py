@@ -53,7 +53,8 @@ def _sheet(name: str, grid: list[list[Any]], decimal: Decimal | None, data: byte
 
 def _text(cell: object, decimal: Decimal) -> str:
     if isinstance(cell, float):
-        return f"{cell:.0f}" if cell.is_integer() else repr(cell).replace(".", decimal)
+        is_whole = cell.is_integer() and abs(cell) < 1e21  # a bar code must not get an exponent
+        return f"{cell:.0f}" if is_whole else repr(cell).replace(".", decimal)
     if isinstance(cell, datetime.date):
         return cell.isoformat()
     return str(cell).replace(JOINT, " ")

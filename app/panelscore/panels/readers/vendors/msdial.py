@@ -12,10 +12,12 @@ def read(sheet: Sheet, request: Request) -> Table | None:
     if (start := sheet.header_with(("Alignment ID",), ("Metabolite name",))) is None:
         return None
     header = sheet.row(start)
-    above = list(sheet.part(0, start).fitted(header, pad=True))
-    labels = words.find(above[0], "Class") if above else None
-    if labels is None:
-        above, labels = [], words.find(header, "MS/MS spectrum", "EI spectrum")
+    first = sheet.part(0, start).header_with(("Class",))
+    above = [] if first is None else list(sheet.part(first, start).fitted(header, pad=True))
+    if above:
+        labels = words.find(above[0], "Class")
+    else:
+        labels = words.find(header, "MS/MS spectrum", "EI spectrum")
     if labels is None:
         raise BadInput("This MS-DIAL table has no 'Class' row to show where the samples start.")
     samples = {

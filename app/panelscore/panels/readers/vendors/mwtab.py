@@ -21,7 +21,7 @@ _FIELDS = (
 
 
 def read(sheet: Sheet, request: Request) -> Table | None:
-    if not sheet.top[0][0].startswith("#METABOLOMICS WORKBENCH"):
+    if not sheet.starts_with("#METABOLOMICS WORKBENCH"):
         return None
     firsts = column_of(sheet.records, 0)
     starts = list(filter(_DATA.fullmatch, firsts))

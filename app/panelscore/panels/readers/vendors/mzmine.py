@@ -4,7 +4,7 @@ import re
 
 from panelscore.errors import BadInput
 from panelscore.panels.readers.features import feature, tag, told_apart
-from panelscore.panels.readers.sheet import Request, Sheet
+from panelscore.panels.readers.sheet import JOINT, Request, Sheet
 from panelscore.panels.readers.table import Table
 from panelscore.panels.readers.wide import in_columns
 from panelscore.panels.readers.words import picker
@@ -18,9 +18,10 @@ _NAME = (
 
 
 def read(sheet: Sheet, request: Request) -> Table | None:
-    header = sheet.top[0]
-    if "row m/z" not in header and not any(name.startswith("datafile:") for name in header):
+    start = next((at for at, row in enumerate(sheet.top[:6]) if _is_header(row)), None)
+    if start is None:
         return None
+    header = sheet.row(start)
     for measure in ("area", "height"):
         found = (re.fullmatch(_SAMPLE.format(measure), name) for name in header)
         if samples := {at: match[1] or match[2] for at, match in enumerate(found) if match}:
@@ -28,15 +29,19 @@ def read(sheet: Sheet, request: Request) -> Table | None:
     else:
         raise BadInput("This MZmine list has no peak areas for its data files. Export them.")
     quantity = request.quantity(["area"])
-    rows = list(sheet.part(1).fitted(header))
+    rows = list(sheet.part(start + 1).fitted(header))
     name, row_id = picker(header, *_NAME), picker(header, "row ID", "id")
     mz, minutes = picker(header, "row m/z", "mz"), picker(header, "row retention time", "rt")
     columns = [feature(name(row), mz(row), minutes(row)) for row in rows]
     tags = [tag(row_id(row) or str(at + 1), columns[at]) for at, row in enumerate(rows)]
     described = list(zip(told_apart(columns, tags), rows, strict=True))
     table = in_columns(sheet, samples, described, "MZmine", quantity)
-    table.records = [re.sub("(?<=\x1f)(?=\x1f|$)", "0", record) for record in table.records]
+    table.records = [re.sub(f"(?<={JOINT})(?={JOINT}|$)", "0", record) for record in table.records]
     table.zero_is_undetected = True
     if measure == "height":
         table.notes.append("The list has no areas, so its peak heights were read.")
     return table
+
+
+def _is_header(row: list[str]) -> bool:
+    return "row m/z" in row or any(name.startswith("datafile:") for name in row)

@@ -22,7 +22,7 @@ _NAMES = {
 
 
 def read(sheet: Sheet, request: Request) -> Table | None:
-    if sheet.top[0][0] != "[Header]":
+    if not sheet.starts_with("[Header]"):
         return None
     blocks: list[Block] = []
     stated: dict[str, str] = {}

@@ -22,8 +22,7 @@ _NAMES = {
 
 
 def read(sheet: Sheet, request: Request) -> Table | None:
-    starts = [row[0] for row in sheet.top[:6]]
-    if not any(re.match(r"Quantify \w+ Summary Report|Compound 1:", cell) for cell in starts):
+    if not sheet.starts_with("Quantify Compound Summary", "Quantify Sample Summary", "Compound 1:"):
         return None
     blocks: list[Block] = []
     for title, rows in split(
