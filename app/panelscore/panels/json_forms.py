@@ -11,7 +11,7 @@ import orjson
 
 from panelscore.errors import BadInput, listed
 from panelscore.panels.cells import read_cells
-from panelscore.panels.limits import MAX_JSON_BYTES, check_bytes, check_shape
+from panelscore.panels.limits import check_json, check_shape
 from panelscore.panels.panel import DETAILS, Column, Panel
 
 _SAMPLES_KEYS = frozenset({"samples", "units", "batch_id"})
@@ -53,7 +53,7 @@ def parse_json(body: bytes) -> dict[str, Any]:
 
 
 def _load(body: bytes) -> Any:
-    check_bytes(len(body), MAX_JSON_BYTES, "The JSON")
+    check_json(body)
     try:
         return orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
     except orjson.JSONDecodeError as error:

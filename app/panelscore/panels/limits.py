@@ -5,6 +5,8 @@ from panelscore.errors import TooLarge
 MEGABYTE = 2**20
 MAX_FILE_BYTES = 1024 * MEGABYTE
 MAX_JSON_BYTES = 256 * MEGABYTE
+MAX_JSON_VALUES = 30_000_000
+MAX_JSON_CONTAINERS = 2_000_000
 MAX_UNZIPPED_BYTES = 512 * MEGABYTE
 MAX_ROWS = 12_000_000  # a long table has a row for each value
 MAX_COLUMNS = 200_000
@@ -18,6 +20,17 @@ def check_bytes(size: int, limit: int, what: str) -> None:
             f"{what} is {size / MEGABYTE:,.0f} MB, and the limit is {limit // MEGABYTE:,} MB. "
             "Split it."
         )
+
+
+def check_json(body: bytes) -> None:
+    """Before parsing, since two bytes of JSON can become a hundred in memory."""
+    check_bytes(len(body), MAX_JSON_BYTES, "The JSON")
+    for signs, limit, what in (
+        (b"[{", MAX_JSON_CONTAINERS, "lists and objects"),
+        (b",", MAX_JSON_VALUES, "values"),
+    ):
+        if len(body) > limit and sum(map(body.count, signs)) > limit:
+            raise TooLarge(f"The JSON holds more than the limit of {limit:,} {what}. Split it.")
 
 
 def check_shape(rows: int, columns: int, max_cells: int = MAX_CELLS) -> None:

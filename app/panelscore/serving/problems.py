@@ -1,6 +1,7 @@
 """The one handler: any error becomes a page for a browser, or problem+json for a program."""
 
 import errno
+import traceback
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -63,6 +64,8 @@ def wants_page(request: Request) -> bool:
 
 async def respond_to(request: Request, error: Exception) -> Response:
     problem = _describe(error)
+    # Its frames may hold a large upload, and refer back to it, which would keep both in memory.
+    traceback.clear_frames(error.__traceback__)
     response = _present(request, problem)
     response.headers.update(_HEADERS.get(problem.status, {}))
     if isinstance(error, HTTPException):
@@ -88,6 +91,8 @@ def _describe(error: Exception) -> Problem:
     # Uploads wait in temporary files, and FastAPI wraps what goes wrong while it writes them.
     if is_disk_full(error) or is_disk_full(error.__cause__):
         error = errors.Unavailable("The server's disk is full. Free some space, then try again.")
+    if isinstance(error, MemoryError):
+        error = errors.Unavailable("The server has too little memory for this. Split it.")
     if isinstance(error, RequestValidationError):
         error = errors.BadInput(" ".join(_field_fault(fault) for fault in error.errors()[:10]))
     if isinstance(error, errors.Refusal):

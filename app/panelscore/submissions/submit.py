@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import Connection
 
 from panelscore.audit.actor import SYSTEM
-from panelscore.errors import BadInput, Conflict, Refusal
+from panelscore.errors import BadInput, Conflict, Refusal, TooLarge
 from panelscore.panels.choices import Choices
 from panelscore.panels.panel import Panel
 from panelscore.panels.readers import read_files
@@ -24,12 +24,17 @@ from panelscore.submissions.tables import submissions
 
 # Up to here, a panel is scored sooner than a thread could be handed it.
 _QUICK_CELLS = 20_000
+# Everyone else who writes must wait while a submission is stored or released.
+MOST_SAMPLES = 250_000
+_LONGEST_ID = 500
 
 
 def read_for(deployed: Deployed, files: Sequence[File], choices: Choices) -> Panel:
     manifest = deployed.model.manifest
     names = [*(each.name for each in manifest.analytes), *deployed.settings.mapping]
-    return read_files(files, choices, manifest.quantity, names)
+    panel = read_files(files, choices, manifest.quantity, names)
+    _check_limits(panel)
+    return panel
 
 
 async def submit(database: Database, intake: Intake) -> Stored:
@@ -64,7 +69,23 @@ async def replay_or_raise(database: Database, retry: Retry | None, refusal: Refu
     return await run_in_threadpool(_replay, database, retry, refusal)
 
 
+def _check_limits(panel: Panel) -> None:
+    if len(panel) > MOST_SAMPLES:
+        raise TooLarge(
+            f"These are {len(panel):,} samples, and a submission holds at most "
+            f"{MOST_SAMPLES:,}. Split them."
+        )
+    # PostgreSQL cannot index the one or store the other, and both databases must behave alike.
+    for number, sample_id in enumerate(panel.sample_ids, 1):
+        if len(sample_id) > _LONGEST_ID or "\0" in sample_id:
+            raise BadInput(
+                f"The id of sample {number} is over {_LONGEST_ID} characters long, or holds a "
+                "null character."
+            )
+
+
 def _prepare(database: Database, intake: Intake) -> Draft:
+    _check_limits(intake.panel)
     lent: Lent = []
     controls: list[Panel] = []
     if lending.may_borrow(intake):
