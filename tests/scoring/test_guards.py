@@ -115,7 +115,9 @@ def test_a_file_with_one_analyte_in_the_wrong_unit_is_refused_until_confirmed():
 
 
 def test_another_specimen_type_gives_no_result():
-    results = score(make_panel([CASE] * 3, specimen_type=["Serum ", "urine", ""]), MODEL).rows()
+    results = score(
+        make_panel([CASE] * 3, specimen_type=["Human Serum ", "urine", ""]), MODEL
+    ).rows()
     assert [result["status"] for result in results] == ["scored", "no_result", "scored"]
     assert "'urine'" in results[1]["flags"][0]["message"]
 

@@ -39,7 +39,7 @@ def flag_repeated_ids(panel: Panel, findings: Findings) -> None:
 def check_specimens(panel: Panel, model: Model, findings: Findings) -> None:
     wanted = model.manifest.card.specimen_type
     for row, given in enumerate(panel.details.get("specimen_type", ())):
-        is_other = wanted and given.strip().casefold() not in ("", wanted.casefold())
+        is_other = wanted and _specimen(given) not in ("", _specimen(wanted))
         if is_other and findings.scorable[row]:
             message = f"The specimen is '{given}', and this model is for {wanted}."
             findings.withhold(row, Flag("wrong_specimen", message))
@@ -117,6 +117,10 @@ def check_file(seen: Survey, model: Model, confirmed: Collection[str], findings:
             questions,
             code="unusual_level",
         )
+
+
+def _specimen(text: str) -> str:
+    return text.strip().casefold().removeprefix("human ")
 
 
 def _unreadable(analyte: Analyte, text: str) -> Flag:
