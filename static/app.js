@@ -18,9 +18,17 @@ document.addEventListener("submit", (event) => {
   if (question && !confirm(question)) event.preventDefault();
 });
 
+// Arrow keys change a menu at every step, so from the keyboard the form's own button sends it.
+let isPointing = true;
+document.addEventListener("pointerdown", () => (isPointing = true));
+document.addEventListener("keydown", () => (isPointing = false));
 document.addEventListener("change", ({ target }) => {
-  if (target.matches("[data-autosubmit]")) target.form.requestSubmit();
+  const hasButton = target.form?.querySelector("button");
+  if (target.matches("[data-autosubmit]") && (isPointing || !hasButton)) target.form.requestSubmit();
 });
+
+// A required field that is folded away could not show its complaint.
+document.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
 
 for (const select of document.querySelectorAll("select[data-guess-zone]")) {
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;

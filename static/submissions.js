@@ -38,13 +38,32 @@ document.querySelector("[data-tick-all]")?.addEventListener("change", ({ target 
   for (const box of target.form.querySelectorAll("[name=result]")) box.checked = target.checked;
 });
 
-// A barcode scanner ends with Enter, which must not score a half-filled form.
-document.querySelector("[data-enter-moves-on]")?.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || !event.target.matches("input")) return;
-  event.preventDefault();
-  const fields = [...event.currentTarget.elements].filter(({ type }) => type !== "hidden");
-  fields[fields.indexOf(event.target) + 1]?.focus();
-});
+const typing = document.querySelector("[data-typing]");
+if (typing) {
+  // A barcode scanner ends with Enter, which must not score a half-filled form.
+  typing.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || !event.target.matches("input")) return;
+    event.preventDefault();
+    const fields = [...typing.elements].filter(({ type }) => type !== "hidden");
+    fields[fields.indexOf(event.target) + 1]?.focus();
+  });
+
+  const values = [...typing.querySelectorAll("[name^='value:']")];
+  const countFilled = () => {
+    const filled = values.filter(({ value }) => value.trim()).length;
+    typing.querySelector("[data-filled]")?.replaceChildren(`${filled} of ${values.length} filled`);
+  };
+  window.addEventListener("pageshow", countFilled);
+  typing.addEventListener("input", countFilled);
+
+  // Typing is activity too: a session that ended meanwhile would lose the whole form.
+  let heard = Date.now();
+  typing.addEventListener("input", () => {
+    if (Date.now() - heard < 60_000) return;
+    heard = Date.now();
+    fetch("/account");
+  });
+}
 
 window.addEventListener("submit", (event) => {
   if (event.defaultPrevented || !event.target.matches("[data-once]")) return;

@@ -52,3 +52,7 @@ def test_names_stay_text_on_the_page(admin, new_key):
     page = admin.get("/audit").text
     assert "&lt;b&gt;LIMS" in page
     assert "<b>LIMS" not in page
+
+
+def test_an_export_refuses_a_search_that_no_database_can_run_before_it_starts(admin):
+    assert admin.get("/audit/export.csv", params={"text": "\0"}).status_code == 422

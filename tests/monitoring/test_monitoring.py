@@ -72,7 +72,7 @@ def test_volume_counts_patients_as_received_and_leaves_out_practice(database, li
     total, today = found["volume"]["total"], found["volume"]["periods"][-1]
     assert (total["samples"], total["positive"], total["no_result"]) == (4, 1, 1)
     assert (today["positive_rate"], today["no_result_rate"]) == (1 / 3, 1 / 4)
-    assert found["drift_samples"] == 4
+    assert found["drift_samples"] == 3  # the empty one tells nothing
 
 
 @on_both_databases
@@ -211,6 +211,8 @@ def test_an_outcome_is_held_against_the_released_call_and_its_own_subjects(lims,
     rescored = admin.post(f"/api/v1/submissions/{other}/rescore", json={"reason": "Again"}).json()
     assert admin.post(f"/api/v1/submissions/{rescored['id']}/release").json()["released"]
     assert overview(admin)["outcomes"][0]["calls"]["false_negatives"] == 1
+    pairs = admin.get(f"{API}/versions/1/comparison").json()["pairs"]
+    assert [pair["is_case"] for pair in pairs] == [None, True]
 
 
 @pytest.mark.parametrize(

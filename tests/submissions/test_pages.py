@@ -160,3 +160,12 @@ def test_an_unusual_level_is_scored_only_once_someone_vouches_for_it(
     assert "values of Lysine" in words(reviewer.post("/submissions/1/rescore", data=form), 422)
     rescored = reviewer.post("/submissions/1/rescore", data=form | {"confirmed": "Lysine"})
     assert "Scored again: 8 results" in words(rescored)
+
+
+def test_uploads_given_one_batch_id_in_the_preview_share_its_controls(technician):
+    for samples in (pools(100, 101, 99), {"a": HIGH}):
+        waiting = upload_in_page(technician, table(samples), preview="on").url.path
+        updated = technician.post(waiting, data={"batch_id": "Plate 7", "update": ""})
+        assert 'value="Plate 7"' in updated.text
+        scored = technician.post(waiting, data={"batch_id": "Plate 7"})
+    assert "QC passed" in words(scored)

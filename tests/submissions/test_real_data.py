@@ -9,10 +9,14 @@ from playwright.sync_api import expect
 
 from panelscore.panels.analytes import Analyte
 from panelscore.panels.readers import read_files
+from panelscore.panels.writing import to_csv
+from panelscore.resources import MODELS
+from panelscore.scoring.bundle import load
 from panelscore.scoring.decisions import Threshold
 from panelscore.scoring.forms import Linear
 from panelscore.scoring.predictor import Member, Predictor
 from panelscore.scoring.preprocessing import View
+from panelscore.scoring.templates import example_rows
 from tests.submissions.lab import answer, deploy, faults, upload
 from tests.support.command import run_json
 from tests.support.databases import on_both_databases
@@ -151,3 +155,30 @@ def test_a_reviewer_rescues_the_real_failed_batch_from_its_page(technician, revi
     assert "failed QC,</strong>" not in reviewer.get(page.url.path).text
     rescued = answer(reviewer.get("/api/v1/submissions/2"))["results"]
     assert {(result["batch_id"], result["qc"]) for result in rescued} == {("2", "QC passed")}
+
+
+def test_a_file_and_113_typed_values_are_scored_by_keyboard_alone(open_page, tmp_path):
+    rows = example_rows(load(MODELS / "crc-eml").manifest, 1)
+    plate = tmp_path / "plate.csv"
+    plate.write_text(to_csv(rows))
+    page = open_page("technician")
+    keys = page.keyboard
+
+    page.goto("/?model=crc-eml")
+    with page.expect_file_chooser() as chooser:
+        for key in ("Tab", "Enter", "Tab", "Tab", "Space"):  # past the menu, the model, the file
+            keys.press(key)
+    chooser.value.set_files(plate)
+    for key in ("Tab", "Tab", "Enter"):
+        keys.press(key)
+    page.wait_for_url("**/submissions/1")
+    (uploaded,) = downloaded(page)
+
+    page.goto("/enter?model=crc-eml")
+    expect(page.get_by_label("Sample id")).to_be_focused()
+    for cell in ("typed", *[""] * 5, *rows[-1][1:]):
+        keys.insert_text(cell)
+        keys.press("Enter")
+    expect(page.get_by_text("113 of 113 filled")).to_be_visible()
+    keys.press("Enter")
+    expect(page.locator(".figure").first).to_have_text(f"{float(uploaded['score']):.3f}")

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from panelscore.scoring.manifest import Card
@@ -92,6 +94,7 @@ def test_a_released_result_stays_in_force_until_its_one_revision_is_released(
     mistaken = answer(act(checker, "correct", sent, values={"Alanine": 60}), 201)
     assert "A revision awaits release" in words(reviewer.get("/results/1"))
     assert "Alanine: 160 → 60" in words(reviewer.get(f"/results/{mistaken['results'][0]['id']}"))
+    assert "Was positive" in words(reviewer.get(f"/submissions/{mistaken['id']}"))
     assert answer(act(checker, "correct", sent, values={"Alanine": 9}), 409)["code"] == "superseded"
     rest = rescore(201)
     assert [each["sample_id"] for each in rest["results"]] == ["b"]
@@ -160,6 +163,18 @@ def test_a_correction_that_changes_nothing_is_refused(lims, checker, edits):
     sent = send(lims, {"a": HIGH})
     answer(act(checker, "correct", sent, **edits), 422)
     assert states(lims, sent) == ["preliminary"]
+
+
+def test_a_corrected_id_is_trimmed_and_must_be_text(lims, checker):
+    sent = send(lims, {"a": HIGH})
+    for odd in ("\0", "\ud800"):
+        content, headers = (
+            json.dumps(WHY | {"subject_id": odd}),
+            {"content-type": "application/json"},
+        )
+        answer(checker.post("/api/v1/results/1/correct", content=content, headers=headers), 422)
+    (result,) = answer(act(checker, "correct", sent, subject_id=" P9 "), 201)["results"]
+    assert result["subject_id"] == "P9"
 
 
 def test_a_rescore_uses_the_version_now_in_force(lims, checker, database):

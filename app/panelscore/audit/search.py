@@ -1,33 +1,31 @@
 """Find events, and export them."""
 
 from collections.abc import Iterator
-from datetime import date, datetime, time, tzinfo
+from datetime import datetime, time, tzinfo
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, Field
 from sqlalchemy import Select
 
 from panelscore.audit.tables import events
 from panelscore.audit.trail import EventType
 from panelscore.panels.writing import to_csv
+from panelscore.serving.forms import Day
 from panelscore.store.database import Database
 
 EXPORTED = EventType("audit.exported", "Audit trail exported")
 
-_Day = Annotated[
-    Annotated[date, Field(ge=date(1970, 1, 2), le=date(9000, 1, 1))] | None,
-    BeforeValidator(lambda text: text or None),  # a form sends its empty fields too
-]
+_Words = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 _WORDS = events.c.actor + " " + events.c.actor_name + " " + events.c.target + " " + events.c.details
 _BATCH = 5000
 
 
 class Search(BaseModel):
-    type: str = Field(default="", description="An event type, such as `key.created`.")
-    target: str = Field(default="", description="Exactly what it is about, such as `key:3`.")
-    text: str = Field(default="", description="Part of the actor, the target or the details.")
-    first_day: _Day = Field(default=None, description="In the lab's time zone.")
-    last_day: _Day = Field(default=None, description="In the lab's time zone.")
+    type: _Words = Field(default="", description="An event type, such as `key.created`.")
+    target: _Words = Field(default="", description="Exactly what it is about, such as `key:3`.")
+    text: _Words = Field(default="", description="Part of the actor, the target or the details.")
+    first_day: Day = Field(default=None, description="In the lab's time zone.")
+    last_day: Day = Field(default=None, description="In the lab's time zone.")
 
     def query(self, zone: tzinfo) -> Select[Any]:
         query = events.select()

@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 from itertools import chain, islice
 from typing import Any
 
+import orjson
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, Text, select, type_coerce
+from sqlalchemy import Connection, Row, Text, select, type_coerce
 
 from panelscore.audit import trail
 from panelscore.audit.tables import chain_head, events
@@ -37,6 +38,14 @@ def verify(connection: Connection, checks: Iterable[Check], kept_head: str = "")
     faults = list(islice(found, MOST_FAULTS))
     number, head = trail.head(connection)
     return Verification(intact=not faults, events=number, head=head, faults=faults)
+
+
+def details_of(event: Row[Any]) -> dict[str, Any]:
+    """For a feature's check. An event that cannot be read is reported by the chain's own."""
+    try:
+        return dict(orjson.loads(event.details))
+    except (TypeError, ValueError):
+        return {}
 
 
 def _kept_head_faults(connection: Connection, kept_head: str) -> Iterator[str]:

@@ -16,11 +16,11 @@ from panelscore.monitoring.volume import Step
 from panelscore.registry.api import Manager, Reasoned
 from panelscore.registry.current import any_version
 from panelscore.serving.dependencies import Db, Reading
+from panelscore.submissions.api.access import Reviewer
 
 router = APIRouter(prefix="/api/v1/models/{name}", tags=["Models"])
 
 Watcher = Annotated[Actor, allow(role=Role.TECHNICIAN, scope=Scope.READ_ALL)]
-Reviewer = Annotated[Actor, allow(role=Role.REVIEWER, scope=Scope.REVIEW)]
 
 
 class Swap(Reasoned):

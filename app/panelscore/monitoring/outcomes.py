@@ -95,14 +95,14 @@ def _forget(connection: Connection, result_ids: Iterable[int]) -> None:
 
 
 def outcomes_of(connection: Connection, name: str) -> dict[int, bool]:
-    """Whether each sample is a case, by the id of its result that stands."""
+    """Whether each sample is a case, by the id of its latest result that stands."""
     return {row.id: row.is_case for row in _standing(connection, name)}
 
 
 def accuracy_by_version(connection: Connection, name: str) -> list[Accuracy]:
     """Of the calls as they were reported, the newest version first."""
     by_version = defaultdict(list)
-    for row in _standing(connection, name):
+    for row in _standing(connection, name, released_first=True):
         by_version[row.version].append(row)
     accuracies = []
     for version, rows in by_version.items():
@@ -134,13 +134,15 @@ def _runs(
     return runs, subjects
 
 
-def _standing(connection: Connection, name: str) -> Sequence[Row[Any]]:
+def _standing(
+    connection: Connection, name: str, released_first: bool = False
+) -> Sequence[Row[Any]]:
     """The latest outcomes, each with its sample's result that stands now.
 
-    A released one comes first. It may be a correction made since, but is never a new submission
-    or another subject's that reuses the id.
+    That may be a correction made since, but never a new submission or another subject's sample.
     """
     named, standing = results.alias("named"), results.alias("standing")
+    preferred = [in_state(State.PRELIMINARY)] if released_first else []
     latest = (
         select(results.c.id)
         .where(
@@ -151,7 +153,7 @@ def _standing(connection: Connection, name: str) -> Sequence[Row[Any]]:
             func.coalesce(results.c.subject_id == named.c.subject_id, true()),
             STATE.is_distinct_from(State.WITHDRAWN.value),
         )
-        .order_by(in_state(State.PRELIMINARY), results.c.id.desc())
+        .order_by(*preferred, results.c.id.desc())
         .limit(1)
         .correlate(named)
     )

@@ -15,7 +15,7 @@ from panelscore.panels.choices import Choices
 from panelscore.panels.readers import read_files
 from panelscore.registry import cards, lifecycle
 from panelscore.registry.current import any_version, versions_of
-from panelscore.registry.pages import Reason, about
+from panelscore.registry.pages import about
 from panelscore.serving.dependencies import Db, Reading
 from panelscore.serving.forms import Text
 from panelscore.serving.pages import redirect, render
@@ -68,7 +68,7 @@ def show_model(
 
 @router.post("/monitoring/{name}/baseline")
 def fix_baseline(
-    actor: Reviewer, database: Db, name: str, control: Text, reason: Reason = ""
+    actor: Reviewer, database: Db, name: str, control: Text, reason: Text = ""
 ) -> Response:
     controls.fix_from_latest(database, actor, name, control, reason)
     return redirect(f"/monitoring/{name}", f"The mean and SD of '{control}' are fixed.")
@@ -120,7 +120,7 @@ def activate_version(
     database: Db,
     name: str,
     version: str,
-    reason: Reason = "",
+    reason: Text = "",
     confirm: Annotated[bool, Form()] = False,
 ) -> Response:
     activate(database, actor, name, version, reason, confirm)

@@ -1,12 +1,11 @@
 """For `audit verify`: the stored models and settings are the ones that the trail recorded."""
 
 from collections.abc import Iterator
-from typing import Any
 
-import orjson
 from sqlalchemy import Connection
 
 from panelscore.audit.trail import events_of
+from panelscore.audit.verify import details_of
 from panelscore.errors import Refusal
 from panelscore.registry import events
 from panelscore.registry.current import read_bundle
@@ -19,7 +18,7 @@ def check_versions(connection: Connection) -> Iterator[str]:
     active: dict[str, str] = {}
     kinds = (events.ADDED, events.ACTIVATED, events.ROLLED_BACK, events.RETIRED)
     for event in events_of(connection, *kinds):
-        details = _details(event.details)
+        details = details_of(event)
         version = details.get("version", "")
         if event.type == events.ADDED.name:
             recorded[event.target, version] = details.get("sha256", "")
@@ -44,16 +43,8 @@ def check_versions(connection: Connection) -> Iterator[str]:
 def check_revisions(connection: Connection) -> Iterator[str]:
     rows = {row.id: row for row in connection.execute(revisions.select())}
     for event in events_of(connection, events.ADDED, events.SETTINGS_CHANGED):
-        numbers = _details(event.details).get("revisions", ())
+        numbers = details_of(event).get("revisions", ())
         if digest_of([rows.pop(number, ()) for number in numbers]) != event.covers:
             yield f"The settings of {event.target} from event {event.id} were edited or removed."
     for number in rows:
         yield f"Revision {number} of the model settings has no event."
-
-
-def _details(text: str) -> dict[str, Any]:
-    """An edited event is reported by the chain's own check, so here it only needs to be passed."""
-    try:
-        return dict(orjson.loads(text))
-    except (ValueError, TypeError):
-        return {}

@@ -2,8 +2,8 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Form, Request, Response, UploadFile
-from pydantic import BeforeValidator, Field
+from fastapi import APIRouter, Request, Response, UploadFile
+from pydantic import Field
 from sqlalchemy import Connection
 
 from panelscore.accounts.access import Admin, Technician
@@ -14,13 +14,11 @@ from panelscore.registry.resolving import read_file
 from panelscore.registry.terms import formula_of
 from panelscore.reports.charts.axes import short
 from panelscore.serving.dependencies import Db, Reading
+from panelscore.serving.forms import MAY_BE_EMPTY, Text
 from panelscore.serving.pages import redirect, render
 
 router = APIRouter(prefix="/models", include_in_schema=False)
 
-Reason = Annotated[str, Form()]
-# A field that someone has emptied arrives as an empty text.
-MAY_BE_EMPTY = BeforeValidator(lambda text: text or None)
 Percent = Annotated[Annotated[float, Field(ge=1e-6, lt=100)] | None, MAY_BE_EMPTY]
 
 
@@ -41,7 +39,7 @@ def list_models(request: Request, _: Technician, connection: Reading) -> Respons
 
 
 @router.post("")
-def add_version(actor: Admin, database: Db, file: UploadFile, reason: Reason = "") -> Response:
+def add_version(actor: Admin, database: Db, file: UploadFile, reason: Text = "") -> Response:
     model = read_file(file.filename or "", file.file.read())
     name, version = model.manifest.name, model.manifest.version
     with database.write() as connection:
@@ -107,7 +105,7 @@ def list_versions(request: Request, _: Technician, connection: Reading, name: st
 
 
 @router.post("/{name}/versions/{version}/retire")
-def retire(actor: Admin, database: Db, name: str, version: str, reason: Reason = "") -> Response:
+def retire(actor: Admin, database: Db, name: str, version: str, reason: Text = "") -> Response:
     with database.write() as connection:
         lifecycle.retire(connection, actor, name, version, reason)
     return redirect(f"/models/{name}/versions", f"Version {version} is retired.")

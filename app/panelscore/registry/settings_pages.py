@@ -12,9 +12,10 @@ from panelscore.errors import BadInput
 from panelscore.panels.qc.limits import QcLimits, Rule
 from panelscore.registry import figures, operating, settings
 from panelscore.registry.current import any_version
-from panelscore.registry.pages import MAY_BE_EMPTY, Percent, Reason, about
+from panelscore.registry.pages import Percent, about
 from panelscore.scoring.settings import DEFAULT_SETTINGS
 from panelscore.serving.dependencies import Db, Reading
+from panelscore.serving.forms import MAY_BE_EMPTY, Text
 from panelscore.serving.pages import redirect, render
 
 router = APIRouter(prefix="/models/{name}", include_in_schema=False)
@@ -65,10 +66,10 @@ def save_threshold(
     actor: Admin,
     database: Db,
     name: str,
-    version: Annotated[str, Form()],
+    version: Text,
     threshold: Annotated[FiniteFloat | None, Form()] = None,
     prevalence: Annotated[float | None, Form(gt=0, lt=100)] = None,
-    reason: Reason = "",
+    reason: Text = "",
 ) -> Response:
     """An empty field puts back the model's own value."""
     changes = {"threshold": threshold, "prevalence": prevalence and _share(prevalence)}
@@ -99,11 +100,11 @@ def save_limits(
     actor: Admin,
     database: Db,
     name: str,
-    version: Annotated[str, Form()],
+    version: Text,
     rule: Annotated[list[Rule], Form()],
     limit: Annotated[list[FiniteFloat], Form()],
     failing: Annotated[list[Rule], Form(default_factory=list)],
-    reason: Reason = "",
+    reason: Text = "",
 ) -> Response:
     limits: dict[str, Any] = {
         key: number if key in TIMES else _share(number)

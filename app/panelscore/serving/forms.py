@@ -1,8 +1,10 @@
 """A form that was refused comes back with the reason, and with what was typed."""
 
+from datetime import date
 from typing import Annotated, Any
 
 from fastapi import Form, Request, Response
+from pydantic import BeforeValidator, Field
 from starlette.datastructures import FormData
 
 from panelscore.errors import Refusal
@@ -10,6 +12,11 @@ from panelscore.serving.pages import render
 from panelscore.serving.problems import status_of
 
 Text = Annotated[str, Form()]
+# A field that someone has left empty arrives as an empty text.
+MAY_BE_EMPTY = BeforeValidator(lambda text: text or None)
+Day = Annotated[
+    Annotated[date, Field(ge=date(1970, 1, 2), le=date(9000, 1, 1))] | None, MAY_BE_EMPTY
+]
 
 
 def form_page(

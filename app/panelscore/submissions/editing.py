@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, StringConstraints
 
 from panelscore.basics import Record
 from panelscore.errors import BadInput, listed
@@ -21,6 +21,9 @@ EDITABLE_DETAILS = ("subject_id", "order_id", "specimen_type", "collected_at")
 IDENTITY = ("sample_id", *EDITABLE_DETAILS)
 
 
+Detail = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00]*$")]
+
+
 class Edits(Record):
     """Only what is given changes. An empty text clears a detail."""
 
@@ -28,10 +31,10 @@ class Edits(Record):
         dict[str, Value], Field(description="By the model's analyte, in the model's units.")
     ] = {}
     sample_id: SampleId | None = None
-    subject_id: str | None = None
-    order_id: str | None = None
-    specimen_type: str | None = None
-    collected_at: str | None = None
+    subject_id: Detail | None = None
+    order_id: Detail | None = None
+    specimen_type: Detail | None = None
+    collected_at: Detail | None = None
 
 
 def edited(sample: Panel, deployed: Deployed, choices: Choices, edits: Edits) -> Panel:

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
-import orjson
-from sqlalchemy import Connection, Row, Select, select
+from sqlalchemy import Connection, Select, select
 
 from panelscore.audit.trail import events_of
+from panelscore.audit.verify import details_of
 from panelscore.submissions import events, seals
 from panelscore.submissions.changes import WAITING, decision_cover
 from panelscore.submissions.entities import File, Kept, Result, Submission
@@ -63,7 +63,7 @@ def check(connection: Connection) -> Iterator[str]:
             yield f"Submission {number} has been edited."
     decided = [
         (
-            (_number(_details(event).get("decision")), "event", event)
+            (_number(details_of(event).get("decision")), "event", event)
             for event in events_of(connection, *events.DECIDING)
         ),
         _rows(connection, "decision", decisions.select(), "id", 1000),
@@ -81,7 +81,7 @@ def _check_submission(number: int, parts: Parts, purges: _Purges) -> Iterator[st
     if len(parts["event"]) != 1:
         yield f"Submission {number}{_naming(found)} has no audit event of its own."
         return
-    details = _details(parts["event"][0])
+    details = details_of(parts["event"][0])
     expected = seals.within(details["results"])
     yield from (
         f"Result {n} of submission {number} is missing." for n in expected if n not in found
@@ -121,7 +121,7 @@ def _is_intact(result: Result, sealed: bytes, submission: Submission, purges: _P
 
 def _check_decision(number: int, parts: Parts, purges: _Purges) -> Iterator[str]:
     found = {(row.result_id, row.state) for row in parts["change"]}
-    details = _details(parts["event"][0]) if parts["event"] else {"results": {}}
+    details = details_of(parts["event"][0]) if parts["event"] else {"results": {}}
     expected = {
         (n, state) for state, runs in details["results"].items() for n in seals.within(runs)
     }
@@ -145,7 +145,7 @@ def _check_decision(number: int, parts: Parts, purges: _Purges) -> Iterator[str]
 def _purges(connection: Connection) -> _Purges:
     purges = _Purges()
     for event in events_of(connection, events.PURGED):
-        details = _details(event)
+        details = details_of(event)
         with suppress(*_UNREADABLE):
             purges.erased.update(seals.within(details["erased"]))
             purges.inputs.update(details["inputs"])
@@ -170,12 +170,6 @@ def _side_by_side(streams: Iterable[Stream]) -> Iterator[tuple[int, Parts]]:
         for _, kind, row in entries:
             parts[kind].append(row)
         yield number, parts
-
-
-def _details(event: Row[Any]) -> dict[str, Any]:
-    with suppress(*_UNREADABLE):
-        return dict(orjson.loads(event.details))
-    return {}
 
 
 def _number(given: Any) -> int:

@@ -1,5 +1,6 @@
 """The charts of one sample."""
 
+import re
 from dataclasses import replace
 
 from markupsafe import Markup
@@ -54,12 +55,20 @@ def _among_cuts(decision: RiskGroups, axis: Axis, own: Rule) -> Markup:
     )
 
 
+def _brief(names: list[str]) -> list[str]:
+    """Without the masses that follow a name, which would push it out of the chart."""
+    brief = [re.sub(r" \(\d+\.\d+ / .*\)$", "", name) for name in names]
+    return brief if len(set(brief)) == len(names) else names
+
+
 def reason_charts(manifest: Manifest, explanation: Explanation) -> list[Markup]:
     is_prognostic = isinstance(manifest.decision, RiskGroups)
     axis = "← lower risk · higher risk →" if is_prognostic else "← control · case →"
     drivers = explanation.contributions[:_MOST_DRIVERS]
     title = "Each marker's share of the score" if is_prognostic else "Analytes that moved it most"
-    charts = [bars(title, [d.analyte for d in drivers], [d.effect for d in drivers], axis=axis)]
+    charts = [
+        bars(title, _brief([d.analyte for d in drivers]), [d.effect for d in drivers], axis=axis)
+    ]
     if len(votes := explanation.votes) > 1:
         members, terms = [vote.member for vote in votes], [vote.term for vote in votes]
         charts.append(bars("Members' weighted votes", members, terms, axis=axis))

@@ -1,17 +1,18 @@
 """The history, the review queue and a subject's samples."""
 
-from datetime import date, datetime, time, timedelta
+from datetime import datetime, time, timedelta
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, Table
 
 from panelscore.accounts.access import Reviewer, Technician
 from panelscore.errors import NotFound
 from panelscore.registry import current
 from panelscore.serving.dependencies import Reading
+from panelscore.serving.forms import Day
 from panelscore.serving.pages import render
 from panelscore.serving.paging import PageNumber, paginate
 from panelscore.submissions import finding
@@ -23,10 +24,6 @@ from panelscore.submissions.tallies import summaries
 router = APIRouter(include_in_schema=False)
 
 _MOST_OF_A_SUBJECT = 500
-Day = Annotated[
-    Annotated[date, Field(ge=date(1970, 1, 1), le=date(9000, 1, 1))] | None,
-    BeforeValidator(lambda given: given or None),
-]
 
 
 class History(BaseModel):

@@ -26,7 +26,7 @@ from panelscore.store.database import Database
 from panelscore.submissions import finding, uploads
 from panelscore.submissions.drafts import Intake, retry_of
 from panelscore.submissions.entities import File, Stored
-from panelscore.submissions.fields import files_from
+from panelscore.submissions.fields import files_from, in_batch
 from panelscore.submissions.pages.forms import Posted, text_of
 from panelscore.submissions.preview import MOST_SAMPLES_SHOWN, answered, preview
 from panelscore.submissions.submit import read_for, submit_blocking
@@ -68,15 +68,19 @@ def preview_page(request: Request, token: str, actor: Technician, database: Db) 
 @router.post("/uploads/{token}")
 def answer(request: Request, token: str, actor: Technician, database: Db, form: Posted) -> Response:
     waiting, choices = _waiting(database, actor, token), answered(form)
+    batch_id = text_of(form, "batch_id")
     if "update" in form:
-        return _preview_page(request, database, waiting, choices)
+        return _preview_page(request, database, waiting, choices, batch_id)
     deployed = in_force(database, waiting.model)
     try:
         intake = _intake(actor, deployed, waiting.files, choices)
+        panel = in_batch(intake.panel, batch_id)
         # A double click must not score the plate twice.
-        stored = submit_blocking(database, replace(intake, retry=retry_of(actor, token)))
+        stored = submit_blocking(
+            database, replace(intake, panel=panel, retry=retry_of(actor, token))
+        )
     except BadInput as refusal:
-        return _preview_page(request, database, waiting, choices, status_of(refusal))
+        return _preview_page(request, database, waiting, choices, batch_id, status_of(refusal))
     is_saved = "remember" in form and bool(choices.mapping or choices.units)
     with database.write() as connection:
         uploads.discard(connection, actor, token)
@@ -139,6 +143,7 @@ def _preview_page(
     database: Database,
     waiting: uploads.Upload,
     choices: Choices,
+    batch_id: str = "",
     status: int = 200,
 ) -> Response:
     deployed = in_force(database, waiting.model)
@@ -152,6 +157,7 @@ def _preview_page(
         upload=waiting,
         deployed=deployed,
         choices=choices,
+        batch_id=batch_id,
         seen=preview(deployed, waiting.files, choices),
         has_units=not all(map(is_area, units)),
         roles=list(Role),

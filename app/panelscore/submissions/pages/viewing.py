@@ -9,7 +9,6 @@ from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, Select, exists, func, or_, select
 
 from panelscore.accounts.access import Technician
-from panelscore.audit.actor import Actor
 from panelscore.panels.qc.report import BatchReport
 from panelscore.registry import current
 from panelscore.reports.charts.qc import qc_chart
@@ -20,7 +19,7 @@ from panelscore.serving.paging import Page, PageNumber, paginate
 from panelscore.submissions import stored
 from panelscore.submissions.api.access import Number
 from panelscore.submissions.changes import AWAITS_REVIEW, history_of
-from panelscore.submissions.entities import ERASED, Result, State, Submission
+from panelscore.submissions.entities import ERASED, Result, State, Stored, Submission
 from panelscore.submissions.explaining import Sample, explanation_of, fields_of, sample_of
 from panelscore.submissions.lineage import forebears, heirs
 from panelscore.submissions.pages.charts import position_chart, reason_charts
@@ -90,6 +89,7 @@ def submission_page(
         standing_batches=_standing_batches(connection, submission, record.batches),
         files=stored.file_names(connection, submission.id),
         revisions=stored.revisions_of(connection, submission.id),
+        lines=forebears(connection, shown.results),
         heirs=heirs(connection, (result.id for result in shown.results)),
         version=current.find(connection, submission.model, submission.version),
         others=other_runs(connection, shown.keeping(_stands).results),
@@ -143,6 +143,7 @@ def result_page(
         position = position_chart(manifest, result.score, one.submission.threshold)
         reasons = reason_charts(manifest, explanation)
     line = forebears(connection, [result])[result.id]
+    replaced = stored.load_result(connection, actor, line[0].result.id) if line else None
     others = other_runs(connection, [result]).get(result.id, [])
     return render(
         request,
@@ -158,7 +159,8 @@ def result_page(
         history=history_of(connection, [result.id])[result.id],
         heir=heirs(connection, [result.id]).get(result.id),
         line=line,
-        edits=_edits(connection, actor, line, result, sample) if line and sample else [],
+        replaced=replaced,
+        edits=_edits(connection, replaced, result, sample) if replaced and sample else [],
         version=current.find(connection, result.model, one.submission.version),
         others=placed_results(connection, others[-50:]),
         may_release=may_release(connection, actor, one.submission),
@@ -166,14 +168,9 @@ def result_page(
 
 
 def _edits(
-    connection: Connection,
-    actor: Actor,
-    line: Sequence[stored.Found],
-    result: Result,
-    sample: Sample,
+    connection: Connection, old: Stored, result: Result, sample: Sample
 ) -> list[tuple[str, str, str]]:
     """What a reviewer must check: each field that differs from the result replaced."""
-    old = stored.load_result(connection, actor, line[0].result.id)
     if old.results[0].status == ERASED or old.submission.version != sample.kept.submission.version:
         return []
     before = fields_of(old.results[0], sample_of(connection, old))

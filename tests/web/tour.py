@@ -1,0 +1,143 @@
+"""A lab's day on real data, which passes every page. Each stop is yielded as a response."""
+
+import re
+import threading
+import time
+
+import pytest
+
+from panelscore.accounts import links
+from panelscore.resources import MODELS
+from panelscore.scoring.bundle import freeze, load
+from panelscore.studies.background import loops
+from tests.submissions.lab import deploy
+from tests.submissions.test_real_data import MARKERS, model_of_run
+from tests.support.databases import free_port
+from tests.support.machine import shared_data
+
+WHY = {"reason": "Checked against the worksheet"}
+OUTCOME = {"column": "Groups", "positive": "C", "negative": "H, P"}
+
+
+def rows_of(name, some):
+    """A few rows make the same page as many, and axe is slow over long tables."""
+    header, *rows = shared_data(name).read_text().splitlines(keepends=True)
+    return "".join([header, *rows[some]]).replace("Patient_ID", "subject_id")
+
+
+def first_start(database, visitor):
+    with database.write() as connection:
+        link = links.for_setup(connection)
+    yield visitor.get(link)
+    yield visitor.get("/sign-in")
+
+
+def scoring(admin, reviewer, database):
+    def upload(model, content, **fields):
+        files = {"file": ("plate.csv", content)}
+        return admin.post("/uploads", files=files, data={"model": model, **fields})
+
+    yield upload("crc-eml", rows_of("cohorts/crc_serum.csv", slice(0, None, 8)))
+    yield admin.get("/review")
+    reviewer.post("/submissions/1/release")
+    yield admin.get("/results/1/correct")
+    corrected = admin.post("/results/1/correct", data=WHY | {"value:Alanine (90.0 / 44.0)": "4e6"})
+    yield corrected
+    yield admin.get("/results/1")
+    yield admin.post("/results/2/withdraw", data=WHY)
+    upload("crc-eml", rows_of("cohorts/crc_serum.csv", slice(0, 24, 8)))
+    yield reviewer.get("/results/3")
+    subject = re.search(r'href="/subjects(\?[^"]+)"', corrected.text)[1]
+    yield from map(admin.get, (f"/subjects{subject}", f"/subjects/purge{subject}"))
+    yield from map(admin.get, ("/submissions/1/recomputation", "/results/987654"))
+
+    asked = upload("crc-prognosis", rows_of("cohorts/crc_ihc_scores.csv", slice(12)))
+    yield asked
+    answers = {f"mapping:{marker}": column for marker, column in MARKERS.items()}
+    groups = admin.post(asked.url.path, data=answers)
+    yield groups
+    yield admin.get(re.search(r"/results/\d+", groups.text)[0])
+    yield upload("ovarian-svm", rows_of("cohorts/crc_ihc_scores.csv", slice(3)))
+
+    run = shared_data("exports/qc_run_six_batches.tsv")
+    deploy(database, model_of_run(run))
+    yield reviewer.get(upload("run", run.read_bytes()).url.path, params={"q": "aliquot_18"})
+    yield admin.post("/examples", data={"model": "crc-lasso"})
+    yield from map(admin.get, ("/enter?model=crc-eml", "/enter?model=crc-lasso"))
+    yield from map(admin.get, ("/", "/history", "/history?q=aliquot_18"))
+
+
+def models(admin, database):
+    cohort = {"file": ("outcomes.csv", shared_data("cohorts/crc_serum.csv").read_bytes())}
+    yield admin.post("/monitoring/crc-eml/outcomes", files=cohort, data=OUTCOME)
+    yield from map(admin.get, ("/monitoring", "/monitoring/run", "/models"))
+    for name in ("crc-eml", "crc-prognosis"):
+        yield admin.get(f"/models/{name}")
+    yield from map(admin.get, ("/models/crc-eml/threshold", "/models/crc-lasso/settings"))
+
+    other = load(MODELS / "crc-plsda").manifest
+    candidate = freeze(other.model_copy(update={"name": "crc-eml", "version": "next"}))
+    yield admin.post("/models", files={"file": ("next.zip", candidate.to_zip())}, data=WHY)
+    yield admin.get("/models/crc-eml/versions/next")
+
+    reference = other.reference
+    quantiles = reference.quantiles.copy()
+    quantiles[:, 0] *= 1000
+    shifted = {"reference": reference.model_copy(update={"quantiles": quantiles})}
+    deploy(
+        database, freeze(other.model_copy(update={"name": "crc-eml", "version": "far"} | shifted))
+    )
+    yield admin.post("/submissions/1/rescore", data=WHY)
+
+
+def studies(admin, database):
+    def upload(content):
+        return admin.post("/studies/cohorts", files={"file": ("cohort.csv", content)})
+
+    yield upload(rows_of("cohorts/crc_serum.csv", slice(None)))
+    plan = {"goal": "validate", "outcome": "Groups", "model": "crc-lasso@1"}
+    yield admin.get("/studies/cohorts/1/plan", params=plan | {"goal": "train"})
+    sides = {"class:C": "positive", "class:H": "negative", "class:P": "negative"}
+    yield admin.post("/studies/cohorts/1/plan", data=plan | sides)
+    yield _once_finished(admin, database, "/studies/1")
+    yield upload('sample_id;Alanine;Glycine\na;"9,754";"1,250"\nb;"8,100";"2,125"\n')
+    yield admin.post("/studies/holders", data={"id": "1"})
+    yield admin.get("/studies")
+
+
+def _once_finished(client, database, path):
+    stop, deadline = threading.Event(), time.monotonic() + 300
+    worker = threading.Thread(target=loops[0], args=(database, stop))
+    worker.start()
+    try:
+        while client.get(f"{path}/progress").status_code == 200:
+            if time.monotonic() > deadline:
+                pytest.fail("The study did not finish.")
+            time.sleep(0.5)
+    finally:
+        stop.set()
+        worker.join()
+    return client.get(path)
+
+
+def administration(admin, visitor):
+    invited = admin.post("/users", data={"username": "bo", "role": "technician"})
+    yield invited
+    yield visitor.get(re.search(r"/choose-password\?token=[\w-]+", invited.text)[0])
+    yield admin.post("/keys", data={"name": "LIMS", "scopes": ["submit", "read"]})
+    # Nothing is sent there, as no worker delivers.
+    target = {"name": "LIMS", "url": f"http://127.0.0.1:{free_port()}/", "events": ["released"]}
+    yield admin.post("/connections/targets", data=target)
+    yield admin.post("/connections/targets/1/test")
+    yield admin.post("/audit/verify")
+    paths = ("/users", "/users/1", "/keys", "/keys/1", "/lab", "/connections", "/audit", "/account")
+    yield from map(admin.get, (*paths, "/docs"))
+
+
+def tour(database, visitor, signed_in):
+    yield from first_start(database, visitor)
+    admin, reviewer = signed_in("admin"), signed_in("reviewer")
+    yield from scoring(admin, reviewer, database)
+    yield from studies(admin, database)
+    yield from models(admin, database)
+    yield from administration(admin, visitor)
