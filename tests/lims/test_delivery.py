@@ -1,5 +1,8 @@
 import re
+import shutil
 import socket
+import ssl
+import subprocess
 import sys
 import threading
 from datetime import timedelta
@@ -10,7 +13,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 from panelscore.audit.actor import SYSTEM
 from panelscore.errors import BadInput
 from panelscore.lims.background import deliver_forever
-from panelscore.lims.delivery import addresses, lanes
+from panelscore.lims.delivery import addresses, lanes, targets
 from panelscore.submissions import events
 from panelscore.submissions.purge import purge
 from tests.lims.messages import USUAL, Sample, act, parsed, send_hl7, send_json
@@ -18,6 +21,7 @@ from tests.lims.receivers import WebhookReceiver, add_target, deliver, log_of, w
 from tests.submissions.lab import faults, words
 from tests.support.command import run, run_json
 from tests.support.databases import on_both_databases
+from tests.support.machine import require
 
 
 def verified(receiver, secret):
@@ -89,6 +93,59 @@ def test_webhooks_carry_only_ids_and_only_the_events_asked_for(
         Webhook(target.secret).verify(body.replace(b"withdrawn", b"released"), headers)
 
 
+def test_with_no_target_a_submission_does_not_touch_the_outbox(
+    lims, toy, database, webhook_receiver, monkeypatch
+):
+    asked, every = [], targets.every
+    monkeypatch.setattr(targets, "every", lambda c: asked.append(c) or every(c))
+    send_json(lims, [USUAL])
+    assert not asked
+    target = add_target(database, webhook_receiver)
+    send_json(lims, [USUAL])
+    assert [job.payload["submission_id"] for job in log_of(database, target)] == [2]
+
+
+def test_https_is_sent_only_to_a_certificate_that_is_trusted_and_names_the_host(
+    lims, toy, database, webhook_receiver, tmp_path, monkeypatch, no_waiting
+):
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    request = (
+        "req -x509 -newkey rsa:2048 -nodes -subj /CN=lims -addext subjectAltName=DNS:localhost"
+    )
+    command = [require(shutil.which("openssl"), "openssl"), *request.split()]
+    subprocess.run([*command, "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    webhook_receiver.socket = tls.wrap_socket(webhook_receiver.socket, server_side=True)
+    port = webhook_receiver.start().port
+    monkeypatch.setattr(addresses, "resolve", lambda _: ["127.0.0.1"])
+    with database.write() as connection:
+        named, unnamed = (
+            targets.add(connection, SYSTEM, host, f"https://{host}:{port}")
+            for host in ("localhost", "127.0.0.1")
+        )
+    send_json(lims, [USUAL])
+    assert "Certificate not trusted" in deliver(database, named)[0].message
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    assert "Certificate not trusted" in deliver(database, unnamed)[0].message
+    assert deliver(database, named)[0].state == "done"
+    assert len(verified(webhook_receiver, named.secret)) == 1
+
+
+def test_the_log_forgets_old_deliveries_but_no_failure(
+    lims, toy, database, webhook_receiver, monkeypatch
+):
+    monkeypatch.setattr(lanes, "MOST_ATTEMPTS", 1)
+    monkeypatch.setattr(lanes, "_KEPT", timedelta())
+    target = add_target(database, webhook_receiver.start())
+    webhook_receiver.answers = [204, 500]
+    for _ in range(2):
+        send_json(lims, [USUAL])
+    deliver(database, target)
+    lanes.forget_old(database)
+    assert [job.state for job in log_of(database, target)] == ["failed"]
+
+
 def test_a_change_that_is_rolled_back_queues_nothing(
     lims, toy, database, webhook_receiver, monkeypatch
 ):
@@ -96,7 +153,7 @@ def test_a_change_that_is_rolled_back_queues_nothing(
         raise BadInput("Not now")
 
     target = add_target(database, webhook_receiver)
-    monkeypatch.setattr(events, "listeners", [*events.listeners, refuse])
+    monkeypatch.setattr(events, "listeners", [*events.listeners, events.Listener(refuse)])
     with pytest.raises(AssertionError, match="Not now"):
         send_json(lims, [USUAL])
     assert log_of(database, target) == []

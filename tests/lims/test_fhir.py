@@ -135,6 +135,24 @@ def test_a_bundle_shaped_as_openelis_writes_them_is_scored(lims):
     assert result["score"] == send_json(lims, [USUAL])[0]["score"]
 
 
+def test_a_bundle_shaped_as_senaite_writes_them_is_scored(lims):
+    """Numbers in quotes, an R5 order code, and Observations that name no specimen."""
+    document = bundle(Sample())
+    order, values = entry(document, "o0"), [entry(document, f"v0-{at}") for at in range(6)]
+    order["code"] = {"concept": order["code"]}
+    for value in values:
+        del value["specimen"], value["subject"]
+        value["valueQuantity"]["value"] = str(value["valueQuantity"]["value"])
+    for value in values[:3]:
+        value["basedOn"] = [{"reference": "ServiceRequest/o0"}]
+    reported = [{"reference": f"Observation/{value['id']}"} for value in values[3:]]
+    report = {"resourceType": "DiagnosticReport", "specimen": order["specimen"], "result": reported}
+    document["entry"].append({"resource": report})
+    assert send_fhir(lims, document=document)[0]["score"] == send_json(lims, [USUAL])[0]["score"]
+    report["status"] = "entered-in-error"
+    assert send_fhir(lims, document=document)[0]["status"] == "no_result"
+
+
 def test_an_observation_that_is_doubtful_or_of_another_patient_is_refused(lims):
     quantity = {"value": 160, "system": "http://unitsofmeasure.org", "code": "umol/L"}
     for own_id, changes, cause in [

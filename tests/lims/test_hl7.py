@@ -26,6 +26,7 @@ from tests.support.databases import free_port
 
 ODD = "|^~\\&\r\nz"
 ALANINE = "OBX|1|NM|Alanine||160.0|umol/L|||||F"
+_, _, ORDER, *_, SPECIMEN, _ = oru(Sample()).split("\r")
 
 
 def result_message(client, result):
@@ -108,6 +109,7 @@ def test_each_way_to_write_a_value_is_read(lims, toy):
         (['OBX|1|NM|Alanine||""|umol/L|||||F'], None),
         ([ALANINE, "OBX|2|NM|Alanine||160.0|umol/L|||||D"], None),
         ([ALANINE, "OBX|2|NM|Alanine||||||||D", ALANINE.replace("160", "120")], 120),
+        ([ALANINE, SPECIMEN, ORDER, ALANINE[:-1] + "W"], None),
         ([ALANINE, "NTE|1||C:\\odd", "OBX|2|NM|Sodium||1,5||||||?", "ZXY|1"], 160),
     ]
     expected = send_json(lims, [USUAL | {"Alanine": meant} for _, meant in cases])

@@ -20,6 +20,7 @@ router = APIRouter(prefix=PREFIX, tags=["HL7 and SENAITE"], default_response_cla
 
 HL7 = "application/hl7-v2"
 _CONTENT = {HL7: {"schema": {"type": "string"}}}
+_TAKEN = _CONTENT | {"text/plain": _CONTENT[HL7]}
 _SERVES_HL7: dict[int | str, dict[str, Any]] = {200: {"content": _CONTENT}}
 
 
@@ -31,7 +32,7 @@ def _message(content: bytes) -> Response:
 @router.post(
     "/hl7",
     responses=_SERVES_HL7,
-    openapi_extra={"requestBody": {"required": True, "content": _CONTENT}},
+    openapi_extra={"requestBody": {"required": True, "content": _TAKEN}},
 )
 async def submit_hl7(
     request: Request, actor: Submitter, database: Db, options: Annotated[Options, Query()]

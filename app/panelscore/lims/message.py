@@ -48,6 +48,10 @@ class Reading(NamedTuple):
     fault: BadInput | None = None
 
 
+def voided(readings: list[Reading]) -> list[Reading]:
+    return [reading._replace(standing=Standing.VOID) for reading in readings]
+
+
 @dataclass(frozen=True)
 class Patient:
     id: str = ""

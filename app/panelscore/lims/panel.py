@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import orjson
+
 from panelscore.errors import BadInput, TooLarge
 from panelscore.lims.demographics import with_age, with_sex
 from panelscore.lims.message import Message, Order, Reading, Specimen, Standing
@@ -18,6 +20,8 @@ from panelscore.registry.current import Deployed
 
 MOST_SPECIMENS = 10_000
 _MOST_CELLS = 5_000_000
+_MOST_ANSWERS = 100  # of one patient to one question
+_LONGEST_CONTEXT = 16_000
 _MOST_IGNORED = 200  # listed for the user, and searched for near matches
 
 ByAnalyte = dict[str, list[Reading]]
@@ -116,7 +120,9 @@ def _check(specimen: Specimen) -> None:
 
 def _answers(sorter: _Sorter, patient: str, readings: list[Reading], known: set[str]) -> ByAnalyte:
     found = sorter.sort([each for each in readings if each.standing is not Standing.VOID])
-    for name, (first, *_) in found.items():
+    for name, (first, *others) in found.items():
+        if len(others) >= _MOST_ANSWERS:
+            raise TooLarge(f"One patient has over {_MOST_ANSWERS} observations of '{name}'.")
         if name in sorter.assayed:
             raise BadInput(f"{first.place} ('{name}') names no specimen.", code="no_specimen")
         if not patient or patient not in known:
@@ -150,9 +156,15 @@ def _context(
 ) -> dict[str, Any]:
     """Each part has its id, so that it is not sent back once someone has corrected that id."""
     parts = {"sample_id": specimen, "subject_id": specimen.patient, "order_id": order}
-    return {
+    context = {
         "standard": message.standard,
         "envelope": message.envelope,
         "is_ordered": bool(order and models_of(order, codes)),
         "parts": {name: [part.id, part.sent] for name, part in parts.items() if part and part.sent},
     }
+    if len(orjson.dumps(context)) > _LONGEST_CONTEXT:
+        raise TooLarge(
+            f"The identifiers of a specimen, its patient and its order may take "
+            f"{_LONGEST_CONTEXT:,} bytes in all."
+        )
+    return context

@@ -52,8 +52,11 @@ class Vocabulary:
         self._named = _unique((fold(s), each) for each in analytes for s in each.synonyms)
         self._named |= _unique((fold(each.name), each) for each in analytes)
         self._coded = _unique((fold_id(i), each) for each in analytes for i in each.database_ids)
+        # A model's versions share their mapping, so it may name an analyte that this one lacks.
         mapping = deployed.settings.mapping.items()
-        self._mapped = {fold(name): self._known(to) for name, to in mapping}
+        self._mapped = {
+            fold(name): self._known(to) for name, to in mapping if not to or self._known(to)
+        }
         self.find = cache(self._find)
 
     def _find(self, what: Concept) -> tuple[str, Analyte] | None:

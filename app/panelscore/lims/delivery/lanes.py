@@ -1,4 +1,4 @@
-"""Work through one target's jobs."""
+"""Each target with something due gets a thread, so that a slow one holds up only itself."""
 
 import ssl
 import threading
@@ -22,6 +22,41 @@ MOST_ATTEMPTS = 84  # three days' worth
 
 _LEASE = timedelta(seconds=30)
 _LONGEST_WAIT = 3600
+_POLL_SECONDS = 0.5
+_KEPT = timedelta(days=30)
+
+
+def run_lanes(database: Database, stop: threading.Event) -> None:
+    running: dict[int, threading.Thread] = {}
+    tidied = None
+    while not stop.is_set():
+        with database.read() as connection:
+            due = {each.id for each in targets.every(connection) if _due_job(connection, each)}
+        running = {key: thread for key, thread in running.items() if thread.is_alive()}
+        for key in due - running.keys():
+            running[key] = threading.Thread(target=_lane, args=(database, key, stop), daemon=True)
+            running[key].start()
+        if tidied != (today := now().date()):
+            forget_old(database)
+            tidied = today
+        stop.wait(_POLL_SECONDS)
+    for thread in running.values():
+        thread.join()
+
+
+def forget_old(database: Database) -> None:
+    """Failures stay until someone has sent them again."""
+    is_old = table.c.state != jobs.State.FAILED, table.c.finished_at <= now() - _KEPT
+    with database.transaction() as connection:
+        kinds = [target.kind for target in targets.every(connection)]
+        connection.execute(table.delete().where(table.c.kind.in_(kinds), *is_old))
+
+
+def _lane(database: Database, target_id: int, stop: threading.Event) -> None:
+    try:
+        work_through(database, target_id, stop)
+    except Exception as error:
+        log("worker.fault", "error", **fault_fields(error))
 
 
 def wait_after(attempts: int) -> timedelta:
@@ -43,7 +78,7 @@ def work_through(database: Database, target_id: int, stop: threading.Event) -> N
             return
 
 
-def due_job(connection: Connection, target: Target) -> int | None:
+def _due_job(connection: Connection, target: Target) -> int | None:
     """HL7 messages go strictly in order: a late withdrawal would strike out its own correction."""
     if not target.is_mllp:
         return jobs.next_due(connection, [target.kind])
@@ -55,7 +90,7 @@ def due_job(connection: Connection, target: Target) -> int | None:
 
 
 def _claim(connection: Connection, target: Target) -> jobs.Job | None:
-    job_id = due_job(connection, target)
+    job_id = _due_job(connection, target)
     return None if job_id is None else jobs.take(connection, job_id, _LEASE)
 
 

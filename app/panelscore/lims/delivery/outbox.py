@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from panelscore.lims.delivery import targets
 from panelscore.lims.delivery.targets import Target
 from panelscore.lims.hl7.writing import new_control_id
-from panelscore.lims.tables import targets as table
-from panelscore.store import driver, jobs
+from panelscore.store import jobs
 from panelscore.store.schema import now
 from panelscore.submissions.changes import history_of
 from panelscore.submissions.entities import RELEASED
@@ -19,13 +18,9 @@ from panelscore.submissions.stored import found_by_id
 TEST = "test"
 
 _MOST_IDS = 1000
-_ANY_TARGET = str(select(table.c.id))
 
 
 def note_changes(connection: Connection, happened: Sequence[Change]) -> None:
-    # Handed straight to the driver, as every commit of submissions passes here.
-    if not driver.execute(connection, _ANY_TARGET):
-        return
     for target in targets.every(connection):
         wanted = [change for change in happened if change.event in target.events]
         payloads = [

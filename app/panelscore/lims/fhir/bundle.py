@@ -12,8 +12,7 @@ from panelscore.validation import checked
 
 Kind = TypeVar("Kind", bound=Resource)
 
-_KINDS = (elements.Patient, elements.Specimen, elements.ServiceRequest, elements.Observation)
-_BY_NAME: dict[str, type[Resource]] = {kind.__name__: kind for kind in _KINDS}
+_KINDS = ("Patient", "Specimen", "ServiceRequest", "Observation", "DiagnosticReport")
 _VERSION = re.compile(r"/_history/[^/]*$")
 _ALSO_KNOWN_AS = "http://hl7.org/fhir/StructureDefinition/additionalIdentifier"
 
@@ -53,29 +52,32 @@ class Contents:
         self._named: dict[object, list[Found[Any]]] = {}
         for number, entry in enumerate(checked(elements.Bundle, document, "Bundle").entry, 1):
             name = str(entry.resource.get("resourceType"))
-            if name in _BY_NAME:
+            if name in _KINDS:
                 self._add(name, entry, f"{name} in entry {number}")
 
     def every(self, kind: type[Kind]) -> list[Found[Kind]]:
         return [found for found in self._all if type(found.resource) is kind]
 
-    def follow(self, kind: type[Kind], reference: Reference, place: str) -> Found[Kind]:
-        """What is not in the Bundle is known by the reference alone."""
-        address, identifier = _VERSION.sub("", reference.reference), reference.identifier
-        keys = _keys(kind.__name__, [address], [identifier] if identifier else [])
-        known = next((self._named[key] for key in keys if key in self._named), None)
-        if known is None:
-            *start, own_id = address.rsplit("/", 2)
-            if not keys or (address and start[-1:] != [kind.__name__]):
-                raise BadInput(f"{place} refers to '{address}', which is no {kind.__name__} here.")
-            resource = kind(id=own_id, identifier=[identifier] if identifier else [])
-            known = [self._keep(Found(resource, place, address), keys)]
+    def find(self, kind: type[Kind], reference: Reference, place: str) -> Found[Kind] | None:
+        keys = _keys_of(kind, reference)
+        known = next((self._named[key] for key in keys if key in self._named), [])
         if len(known) > 1:
             raise BadInput(f"{place} may refer to the {known[0].place} or the {known[1].place}.")
-        return known[0]
+        return next(iter(known), None)
+
+    def follow(self, kind: type[Kind], reference: Reference, place: str) -> Found[Kind]:
+        """What is not in the Bundle is known by the reference alone."""
+        if found := self.find(kind, reference, place):
+            return found
+        address, keys = _VERSION.sub("", reference.reference), _keys_of(kind, reference)
+        *start, own_id = address.rsplit("/", 2)
+        if not keys or (address and start[-1:] != [kind.__name__]):
+            raise BadInput(f"{place} refers to '{address}', which is no {kind.__name__} here.")
+        resource = kind(id=own_id, identifier=list(filter(None, [reference.identifier])))
+        return self._keep(Found(resource, place, address), keys)
 
     def _add(self, name: str, entry: elements.Entry, place: str) -> None:
-        resource = checked(_BY_NAME[name], entry.resource, place)
+        resource = checked(getattr(elements, name), entry.resource, place)
         if resource.modifierExtension:
             raise BadInput(f"{place} has a modifierExtension, whose meaning is not known here.")
         relative = resource.id and f"{name}/{resource.id}"
@@ -97,3 +99,8 @@ class Contents:
 def _keys(kind: str, addresses: list[str], identifiers: list[Identifier]) -> list[object]:
     by_identifier = [(kind, each.system, each.value) for each in identifiers if each.value]
     return [*((kind, address) for address in addresses if address), *by_identifier]
+
+
+def _keys_of(kind: type[Resource], reference: Reference) -> list[object]:
+    address = _VERSION.sub("", reference.reference)
+    return _keys(kind.__name__, [address], list(filter(None, [reference.identifier])))

@@ -1,9 +1,10 @@
 """The parts of FHIR R4 that are read. All other elements are ignored."""
 # ruff: noqa: N815 (the names are FHIR's)
 
+import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from panelscore.lims.message import Concept, concept
 
@@ -12,6 +13,19 @@ UCUM = "http://unitsofmeasure.org"
 
 # With a zone or without: senders often leave it out.
 DateTime = Annotated[str, Field(pattern=r"^\d{4}(-\d\d(-\d\d(T[0-9:.Z+-]{5,30})?)?)?$")]
+
+
+def _unquoted(value: Any) -> Any:
+    """SENAITE puts its numbers in quotes."""
+    is_decimal = isinstance(value, str) and re.fullmatch(
+        r"-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?", value
+    )
+    return float(value) if is_decimal else None if value == "" else value
+
+
+def _unwrapped(value: Any) -> Any:
+    """SENAITE follows R5, where an order's code is one level deeper."""
+    return value.get("concept", value) if isinstance(value, dict) else value
 
 
 class Element(BaseModel):
@@ -50,7 +64,7 @@ class Reference(Element):
 
 
 class Quantity(Element):
-    value: float | None = None
+    value: Annotated[float | None, BeforeValidator(_unquoted)] = None
     comparator: Literal["", "<", "<=", ">=", ">"] = ""
     unit: str = ""
     system: str = ""
@@ -89,9 +103,16 @@ class Specimen(Resource):
 class ServiceRequest(Resource):
     status: str = ""
     doNotPerform: bool = False
-    code: CodeableConcept | None = None
+    code: Annotated[CodeableConcept | None, BeforeValidator(_unwrapped)] = None
     subject: Reference | None = None
     specimen: list[Reference] = Field(default_factory=list)
+
+
+class DiagnosticReport(Resource):
+    status: str = ""
+    subject: Reference | None = None
+    specimen: list[Reference] = Field(default_factory=list)
+    result: list[Reference] = Field(default_factory=list)
 
 
 class Component(Element):

@@ -1,15 +1,26 @@
 """A Bundle as patients' specimens, each with its orders and readings."""
 
 import re
+from collections import defaultdict
 
 from panelscore.errors import BadInput
 from panelscore.lims.fhir import elements
 from panelscore.lims.fhir.bundle import Contents, Found
 from panelscore.lims.fhir.elements import STANDARD, Reference
 from panelscore.lims.fhir.observations import readings_of
-from panelscore.lims.message import Concept, Message, Order, Patient, Reading, Specimen, Standing
+from panelscore.lims.message import (
+    Concept,
+    Message,
+    Order,
+    Patient,
+    Reading,
+    Specimen,
+    Standing,
+    voided,
+)
 
 _NOBODY = Patient()
+_Holder = elements.DiagnosticReport | elements.ServiceRequest
 
 
 def read_bundle(body: bytes) -> Message:
@@ -32,8 +43,13 @@ class _Reader:
         for request in contents.every(elements.ServiceRequest):
             for reference in request.resource.specimen:
                 self._tie(self._specimen_at(reference, request.place), request)
+        reports = defaultdict(list)
+        for report in contents.every(elements.DiagnosticReport):
+            for reference in report.resource.result:
+                reported = contents.find(elements.Observation, reference, report.place)
+                reports[reported].append(report.resource)
         for observation in contents.every(elements.Observation):
-            self._observe(observation.resource, observation.place)
+            self._observe(observation, reports[observation])
         if not self._specimens:
             raise BadInput("No Observation in the Bundle refers to a Specimen.", code="no_specimen")
         if len({patient.id for patient in self._patients.values()}) < len(self._patients):
@@ -41,22 +57,37 @@ class _Reader:
             raise BadInput(message, code="other_patient")
         return Message(STANDARD, list(self._specimens.values()), self._histories)
 
-    def _observe(self, observation: elements.Observation, place: str) -> None:
+    def _observe(
+        self, found: Found[elements.Observation], reports: list[elements.DiagnosticReport]
+    ) -> None:
+        observation, place = found.resource, found.place
         requests = self._requests(observation.basedOn, place)
         readings = readings_of(observation, place)
-        if requests and all(self._order(request).is_cancelled for request in requests):
-            readings = [reading._replace(standing=Standing.VOID) for reading in readings]
-        if observation.specimen is None:
+        if (requests and all(self._order(request).is_cancelled for request in requests)) or (
+            reports and all(report.status == "entered-in-error" for report in reports)
+        ):
+            readings = voided(readings)
+        holders: list[_Holder] = [*reports, *(request.resource for request in requests)]
+        if (specimen := self._specimen_of(observation, holders, place)) is None:
             patient = self._patient(observation.subject, place)
             self._histories += [(patient, reading) for reading in readings]
             return
-        specimen = self._specimen_at(observation.specimen, place)
         specimen.readings += readings
         # What was entered in error may well name the wrong patient or order.
-        if observation.status != "entered-in-error":
-            self._assign(specimen, observation.subject, place)
+        if readings[0].standing is not Standing.VOID:
+            for subject in (observation.subject, *(report.subject for report in reports)):
+                self._assign(specimen, subject, place)
             for request in requests:
                 self._tie(specimen, request)
+
+    def _specimen_of(
+        self, observation: elements.Observation, holders: list[_Holder], place: str
+    ) -> Specimen | None:
+        """Its own or, as SENAITE names none, the only one of its reports and orders."""
+        own = observation.specimen
+        named = [own] if own else [each for holder in holders for each in holder.specimen[:2]]
+        specimens = {self._specimen_at(reference, place) for reference in named}
+        return specimens.pop() if len(specimens) == 1 else None
 
     def _requests(
         self, references: list[Reference], place: str

@@ -1,12 +1,13 @@
 """An ORU^R01 as patients' specimens, each with its orders and readings."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from panelscore.errors import BadInput
 from panelscore.lims.hl7.encoding import STANDARD, Field, Segment, charset_of
 from panelscore.lims.hl7.observations import coded, readings_of
-from panelscore.lims.message import Concept, Message, Order, Patient, Specimen, Standing, concept
+from panelscore.lims.message import Concept, Message, Order, Patient, Specimen, concept, voided
 from panelscore.panels.panel import Role
 from panelscore.panels.roles import role_named
 
@@ -29,16 +30,18 @@ class _Group:
 def read_message(segments: Sequence[Segment]) -> Message:
     """Orders that name one specimen are read together, since a LIMS may send one for each test."""
     specimens: dict[str, Specimen] = {}
+    orders: dict[tuple[Specimen, object], list[_Group]] = defaultdict(list)
     for group in _groups(segments):
         new = _specimen(group)
         specimen = specimens.setdefault(new.id, new)
         _merge(specimen, new, group.request.place)
-        order, readings = _order(group), readings_of(group.observations)
-        if order not in specimen.orders:
-            specimen.orders.append(order)
-        if order.is_cancelled:
-            readings = [reading._replace(standing=Standing.VOID) for reading in readings]
-        specimen.readings += readings
+        order = _order(group)
+        orders[specimen, (order.id, order.what)].append(group)
+    for (specimen, _), groups in orders.items():
+        order = next((each for each in map(_order, groups) if each.is_cancelled), _order(groups[0]))
+        readings = readings_of([segment for each in groups for segment in each.observations])
+        specimen.orders.append(order)
+        specimen.readings += voided(readings) if order.is_cancelled else readings
     if not specimens:
         raise BadInput("The message has no OBR segment.")
     header = segments[0]
