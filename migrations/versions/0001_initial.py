@@ -61,7 +61,6 @@ def upgrade():
         sa.Column("owner", sa.Text(), nullable=False),
         sa.Column("owner_name", sa.Text(), nullable=False),
         sa.Column("label", sa.Text(), nullable=False),
-        sa.Column("files_sha256", sa.Text(), nullable=False),
         sa.Column("choices", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("pathways", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_cohorts")),
