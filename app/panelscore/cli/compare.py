@@ -52,6 +52,7 @@ def compare(
     overrides: study.Set = None,
     seed: study.Seed = None,
     workers: study.Workers = None,
+    scheduler: study.Scheduler = None,
     report: Report = None,
     tables: Tables = None,
     id_column: shared.Id = None,
@@ -77,6 +78,6 @@ def compare(
     reporter = Reporter(as_json, report, tables)
     intake = take_in(shared.read_paths(files, options.input), options)
     names = [name.strip() for name in only.split(",") if name.strip()]
-    with working(workers) as progress:
+    with working(workers, scheduler) as progress:
         comparison = run(intake, options, by, names, progress)
     reporter.report(comparison, options)

@@ -25,6 +25,10 @@ Out = Annotated[Path, typer.Option(metavar="BUNDLE", help="A folder, or a file e
 SaveRecipe = Annotated[
     Path | None, typer.Option(metavar="FILE.toml", help="Also write these options to a new file.")
 ]
+RecipeFile = Annotated[
+    str | None,
+    typer.Option("--recipe", metavar="FILE.toml", help="Take the options from a recipe file."),
+]
 CutOff = Annotated[
     float | None, typer.Option("--threshold", metavar="SCORE", help="Try another cut-off.")
 ]
@@ -73,6 +77,7 @@ def train(
     holdout: study.Holdout = False,
     permutations: study.Permutations = None,
     workers: study.Workers = None,
+    scheduler: study.Scheduler = None,
     save_recipe: SaveRecipe = None,
     report: Report = None,
     tables: Tables = None,
@@ -102,7 +107,7 @@ def train(
     panel = shared.read_paths(files, options.input)
     if save_recipe and save_recipe.exists():
         raise BadInput(f"'{save_recipe}' exists. Choose another place for the recipe file.")
-    with working(workers) as progress:
+    with working(workers, scheduler) as progress:
         model, findings = run(panel, options, progress)
     model.save(out)
     if save_recipe:
@@ -115,6 +120,7 @@ def train(
 def validate(
     model: shared.ModelName,
     files: shared.Files,
+    source: RecipeFile = None,
     outcome: study.Outcome = None,
     positive: study.Positive = None,
     negative: study.Negative = None,
@@ -130,6 +136,7 @@ def validate(
     time_unit: study.TimeUnit = None,
     subject: study.Subject = None,
     ignore: study.Ignore = None,
+    keep: study.Keep = None,
     batch: study.Batch = None,
     site: study.Site = None,
     where: study.Where = None,
@@ -147,7 +154,8 @@ def validate(
     as_json: shared.Json = False,
 ) -> None:
     """Measure a frozen model on a labelled cohort. Nothing is refitted."""
-    options = study.options_from({**locals(), "confirmed": confirm})
+    base = study.recipe_options(source) if source else None
+    options = study.options_from({**locals(), "confirmed": confirm}, base)
 
     from panelscore.registry.resolving import resolve
     from panelscore.training.validate import validate as run

@@ -36,6 +36,12 @@ Missing = Annotated[Many, _option("VALUES", "Entries that stand for no value, su
 Permutations = Annotated[int | None, _option("N", "Rerun everything on N shuffled outcomes.")]
 Holdout = Annotated[bool, typer.Option("--holdout", help="Also report one 66:34 split.")]
 Workers = Annotated[int | None, typer.Option(metavar="N", min=1, help="By default, one a core.")]
+Scheduler = Annotated[
+    Text,
+    typer.Option(
+        metavar="ADDRESS", envvar="PANELSCORE_DASK_SCHEDULER", help="Fit on this Dask cluster."
+    ),
+]
 Set = Annotated[
     Many, _option("KEY=VALUE", "A recipe's own setting, or TABLE.KEY of a recipe file.", "--set")
 ]

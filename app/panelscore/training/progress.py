@@ -1,13 +1,17 @@
 """Running independent fits side by side, and saying how far they are."""
 
+import threading
 import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
 Result = TypeVar("Result")
+
+# A Dask worker may have several threads, and liblinear's random state is one for a whole process.
+_ONE_FIT_A_PROCESS = threading.RLock()
 
 
 class Step(NamedTuple):
@@ -15,6 +19,13 @@ class Step(NamedTuple):
     done: int
     total: int
     seconds_left: float | None  # in this stage, once there is something to judge by
+
+    @property
+    def time_left(self) -> str:
+        if not (seconds := self.seconds_left):
+            return ""
+        amount = f"{seconds / 60:.0f} min" if seconds > 90 else f"{max(seconds, 1):.0f} s"
+        return f"(about {amount} left)"
 
 
 # Called in the caller's thread. To cancel, raise from it: the exception reaches the caller.
@@ -52,5 +63,5 @@ def run_tasks(
 
 def _on_one_thread(task: Callable[[], Result]) -> Result:
     # BLAS sums in an order that depends on its thread count, which would change a bundle's hash.
-    with threadpool_limits(1):
+    with _ONE_FIT_A_PROCESS, threadpool_limits(1), parallel_config(backend="sequential"):
         return task()
