@@ -113,7 +113,7 @@ def test_activation_shows_the_last_local_validation(database, admin):
         deployed = current.any_version(connection, "toy")
         for auc in (0.7, 0.8):
             figures = {"n": 120, "auc": auc, "auc_interval": [0.6, 0.9]}
-            record_validation(connection, SYSTEM, deployed, "spring.csv", figures)
+            record_validation(connection, SYSTEM, deployed.version_id, "spring.csv", figures)
     assert "AUC 0.800 (0.600 to 0.900) on 120 samples" in text(admin, "/models/toy/versions/1")
 
 

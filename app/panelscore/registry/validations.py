@@ -8,25 +8,25 @@ from sqlalchemy import Connection
 from panelscore.audit.actor import Actor
 from panelscore.audit.trail import record
 from panelscore.registry import events
-from panelscore.registry.current import Deployed
-from panelscore.registry.tables import validations
+from panelscore.registry.tables import validations, versions
 from panelscore.store.schema import now
 
 
 def record_validation(
     connection: Connection,
     actor: Actor,
-    deployed: Deployed,
+    version_id: int,
     cohort: str,
     performance: Mapping[str, Any],
     link: str | None = None,
 ) -> None:
     """`performance` is as `validate --json` prints it, and `link` is the path of its report."""
     row = {"at": now(), "by": actor.name, "cohort": cohort, "link": link}
-    row |= {"version_id": deployed.version_id, "performance": dict(performance)}
+    row |= {"version_id": version_id, "performance": dict(performance)}
     connection.execute(validations.insert().values(row))
-    details = {"version": deployed.version, "reason": summary(performance)}
-    record(connection, events.VALIDATED, actor, events.target(deployed.name), details)
+    validated = connection.execute(versions.select().where(versions.c.id == version_id)).one()
+    details = {"version": validated.version, "reason": summary(performance)}
+    record(connection, events.VALIDATED, actor, events.target(validated.name), details)
 
 
 def last_validation(connection: Connection, version_id: int) -> dict[str, Any] | None:

@@ -1,1 +1,1 @@
-"""Training, validation and comparison as background jobs."""
+"""Training, validating and comparing in the browser, as background jobs."""

@@ -1,3 +1,6 @@
-from fastapi import APIRouter
+from panelscore.studies import cohort_pages, holding, planning_pages, study_pages
+from panelscore.submissions import purge
 
-routers: list[APIRouter] = []
+routers = [cohort_pages.router, planning_pages.router, study_pages.router]
+
+purge.finders.append(holding.holders)

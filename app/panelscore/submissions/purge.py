@@ -113,9 +113,12 @@ def _with_forebears(connection: Connection, some: Sequence[Found]) -> dict[int, 
 
 def purge(database: Database, actor: Actor, subject_id: str, reason: str) -> Purge:
     reason = checked_reason(reason)
+    with database.read() as connection:
+        held = [holder.label for holder in holders_of(connection, subject_id)]
+        if held and not found_where(connection, results.c.subject_id == subject_id):
+            raise NotFound(f"No result has the subject id '{subject_id}'.{still_held(held)}")
     with database.write() as connection:
         reach = reach_of(connection, subject_id)
-        held = [holder.label for holder in holders_of(connection, subject_id)]
         doomed = [found.result for found in reach.erased]
         redactor = Redactor(doomed)
         if redactor.text(reason) != reason:

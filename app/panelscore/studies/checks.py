@@ -1,0 +1,82 @@
+"""What would stop a study, found before it is queued, and said in the form's own words."""
+
+import re
+
+from sqlalchemy import Connection
+
+from panelscore.errors import BadInput
+from panelscore.panels.panel import Panel
+from panelscore.registry.current import Deployed, versions_of
+from panelscore.scoring.score import score
+from panelscore.studies.plans import Plan
+from panelscore.training import columns
+from panelscore.training.options import Options
+from panelscore.training.recipes import PROGNOSTIC
+from panelscore.training.rows import chosen_rows
+
+_REWORDED = (
+    (r", as in:\n\s*--answers .*", ", beside the column below."),
+    (r"add --missing=(\S+?)\.(?=\s|$)", r"enter \1 under “Entries that mean no value”."),
+    (r"add --keep .*", "set its use to “Analyte: I have checked”."),
+    (r"--missing\b", "“Entries that mean no value”"),
+    (r"--where\b", "“Keep only rows where”"),
+    (r"--ignore\b", "“Ignore”"),
+    (r"--keep\b", "“Analyte”"),
+    (r"--clinical\b", "“Clinical input”"),
+    (r"--covariates\b|--categorical\b", "“Clinical”"),
+    (r"--reference\b", "“Reference column”"),
+    (r"--normalisation\b", "the normalisation"),
+    (r"--positive\b", "cases"),
+    (r"--negative\b", "controls"),
+    (r"--(outcome|time|event|subject|batch|site|stage|subgroups|times)\b", r"\1"),
+)
+
+
+def in_form_words(message: str) -> str:
+    """Training's refusals name the command line's options."""
+    for pattern, words in _REWORDED:
+        message = re.sub(pattern, words, message)
+    return message[:1].upper() + message[1:]
+
+
+def check_version(connection: Connection, plan: Plan) -> None:
+    if plan.task != "train":
+        return
+    if any(row.version == plan.version for row in versions_of(connection, plan.model or "")):
+        raise BadInput(
+            f"'{plan.model}' already has a version {plan.version}, so this one could not be "
+            "registered. Give another version, or leave it empty for the next."
+        )
+
+
+def check_cohort(panel: Panel, plan: Plan) -> None:
+    # Imported here, so that a server which only scores never loads the training libraries.
+    from panelscore.training.cohort import take_in
+    from panelscore.training.prepare import prepare
+    from panelscore.training.prognostic import training as prognostic
+
+    options = plan.options
+    if plan.deployed:
+        _check_validation(panel, plan.deployed, options)
+    elif options.recipe == PROGNOSTIC:
+        prognostic.prepare(panel, options)
+    else:
+        cohort = take_in(panel, options).cohort
+        prepare(cohort, options.preprocessing)
+        if plan.compared == "blocks" and len(cohort.blocks) < 2:
+            raise BadInput("To compare files, upload one file for each platform.")
+
+
+def _check_validation(panel: Panel, deployed: Deployed, options: Options) -> None:
+    from panelscore.training.cohort import labelled_rows
+    from panelscore.training.prognostic.intake import take_in
+
+    if options.recipe == PROGNOSTIC:
+        panel = take_in(panel, options).source
+    else:
+        panel = chosen_rows(panel, options)
+        labelled_rows(columns.samples_only(panel, options.input)[0], options, both=False)
+    results = score(panel, deployed.model, deployed.settings, options.input)
+    if "scored" not in results.statuses:
+        reason = next((flags[0].message for flags in results.flags.values() if flags), "")
+        raise BadInput(f"{deployed.name} can score none of these samples. {reason}".strip())

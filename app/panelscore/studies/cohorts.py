@@ -1,0 +1,75 @@
+"""Uploaded cohorts. The files are kept as they came, and read again for each use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from panelscore.audit.actor import Actor
+from panelscore.audit.trail import record
+from panelscore.errors import NotFound
+from panelscore.panels.choices import Choices
+from panelscore.panels.panel import Panel
+from panelscore.panels.readers import read_files
+from panelscore.scoring.bundle import Model
+from panelscore.store.schema import now
+from panelscore.studies import events
+from panelscore.studies.tables import cohort_files, cohorts
+from panelscore.submissions.drafts import files_digest
+from panelscore.submissions.entities import File
+
+
+@dataclass(frozen=True)
+class Upload:
+    row: Row[Any]
+    files: Sequence[File]
+
+    @property
+    def choices(self) -> Choices:
+        return Choices.model_validate(self.row.choices)
+
+    def read(self, choices: Choices | None = None, model: Model | None = None) -> Panel:
+        choices = choices or self.choices
+        if model is None:
+            return read_files(self.files, choices)
+        names = [analyte.name for analyte in model.manifest.analytes]
+        return read_files(self.files, choices, model.manifest.quantity, names)
+
+
+def add(connection: Connection, actor: Actor, files: Sequence[File], pathways: str | None) -> int:
+    insert = cohorts.insert().values(
+        uploaded_at=now(),
+        owner=actor.ref,
+        owner_name=actor.name,
+        label=", ".join(file.name for file in files),
+        choices={},
+        pathways=pathways,
+    )
+    cohort_id = connection.execute(insert.returning(cohorts.c.id)).scalar_one()
+    rows = [{"cohort_id": cohort_id, "position": at, **f._asdict()} for at, f in enumerate(files)]
+    connection.execute(cohort_files.insert(), rows)
+    details, covers = {"files": len(files)}, files_digest(files)
+    record(connection, events.UPLOADED, actor, events.of_cohort(cohort_id), details, covers)
+    return cohort_id
+
+
+def find(connection: Connection, cohort_id: int) -> Row[Any]:
+    if row := connection.execute(cohorts.select().where(cohorts.c.id == cohort_id)).first():
+        return row
+    raise NotFound(f"There is no cohort {cohort_id}. It may have been deleted.")
+
+
+def load(connection: Connection, cohort_id: int) -> Upload:
+    query = (
+        select(cohort_files.c.name, cohort_files.c.content)
+        .where(cohort_files.c.cohort_id == cohort_id)
+        .order_by(cohort_files.c.position)
+    )
+    return Upload(find(connection, cohort_id), [File(*row) for row in connection.execute(query)])
+
+
+def settle(connection: Connection, cohort_id: int, choices: Choices) -> None:
+    """Only later studies follow this: each recipe file has its own copy."""
+    answers = choices.model_dump(mode="json", exclude_defaults=True)
+    connection.execute(cohorts.update().where(cohorts.c.id == cohort_id).values(choices=answers))

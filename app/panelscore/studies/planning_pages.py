@@ -1,0 +1,174 @@
+"""The study form: classes, columns, method and model card."""
+
+import re
+from dataclasses import dataclass
+from pathlib import PurePath
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Request, Response
+
+from panelscore.accounts.access import Technician
+from panelscore.errors import BadInput, NeedsDecision, Refusal
+from panelscore.panels.choices import Choices
+from panelscore.panels.panel import Panel
+from panelscore.registry.current import Deployed, any_version
+from panelscore.scoring.decisions import RiskGroups
+from panelscore.serving.dependencies import Db
+from panelscore.serving.forms import form_page
+from panelscore.serving.pages import redirect
+from panelscore.store.database import Database
+from panelscore.studies import checks, cohorts, lifecycle, survey
+from panelscore.studies.cohort_pages import goal_page
+from panelscore.studies.goals import GOALS, MENUS, Goal
+from panelscore.studies.plans import Fields, outcome_of, plan_from
+from panelscore.submissions.pages.forms import Posted
+from panelscore.submissions.preview import answered
+from panelscore.training import columns
+from panelscore.training.guards import Suspects
+from panelscore.training.options import Options
+
+router = APIRouter(prefix="/studies", include_in_schema=False)
+
+_FIRST_STEP = ("goal", "outcome", "time", "event", "model", "survival_model")
+_SUSPECTS = (
+    "These columns may give the outcome away, so they are now set to be ignored: {}. Check them "
+    "below, then start again."
+)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What the first step has settled."""
+
+    upload: cohorts.Upload
+    goal: Goal
+    deployed: Deployed | None
+    options: Options
+    samples: Panel
+    classes: dict[str, int]
+
+
+@router.get("/cohorts/{cohort_id}/plan")
+def plan_page(
+    request: Request, cohort_id: int, _: Technician, database: Db, like: int | None = None
+) -> Response:
+    first = {key: request.query_params[key] for key in _FIRST_STEP if key in request.query_params}
+    form = _like(database, like, first) if like else first
+    try:
+        setting = _setting(database, cohort_id, form)
+    except BadInput as refusal:
+        return goal_page(request, database, cohort_id, form, _reworded(refusal))
+    return _plan_page(request, setting, form)
+
+
+@router.post("/cohorts/{cohort_id}/plan")
+def start(
+    request: Request, cohort_id: int, actor: Technician, database: Db, posted: Posted
+) -> Response:
+    form = {key: value.strip() for key, value in posted.items() if isinstance(value, str)}
+    form.pop("csrf_token", None)
+    setting = _setting(database, cohort_id, form)
+    try:
+        choices = _choices(setting, answered(posted), form)
+        with database.read() as connection:
+            version = form.get("version") or lifecycle.free_version(
+                connection, form.get("name", "")
+            )
+            plan = plan_from(setting.goal, form | {"version": version}, choices, setting.deployed)
+            checks.check_version(connection, plan)
+        model = setting.deployed.model if setting.deployed else None
+        checks.check_cohort(setting.upload.read(choices, model), plan)
+    except BadInput as refusal:
+        return _plan_page(request, setting, form, refusal)
+    with database.transaction() as connection:
+        return redirect(f"/studies/{lifecycle.start(connection, actor, cohort_id, plan, form)}")
+
+
+def _like(database: Database, study_id: int, first: Fields) -> dict[str, str]:
+    """An earlier study's answers, without those that the changes in `first` make stale."""
+    with database.read() as connection:
+        form = lifecycle.find(connection, study_id).form
+    stale = {"version"}
+    if any(first.get(key, form[key]) != form[key] for key in _FIRST_STEP if key in form):
+        stale |= {"class", "choices", "mapping", "confirmed"}
+    kept = {key: value for key, value in form.items() if key.partition(":")[0] not in stale}
+    return kept | dict(first) | {"like": str(study_id)}
+
+
+def _setting(database: Database, cohort_id: int, form: Fields) -> Setting:
+    with database.read() as connection:
+        upload = cohorts.load(connection, cohort_id)
+    if (goal := GOALS.get(form.get("goal", ""))) is None:
+        raise BadInput("Choose what the study is for.")
+    outcome = outcome_of(goal, form)
+    if lacking := [name for name, column in outcome.items() if not column]:
+        raise BadInput(f"Choose the {lacking[0]} column.")
+    options = Options(**outcome, input=upload.choices)
+    samples, _ = columns.samples_only(upload.read(), upload.choices)
+    if options.time:
+        columns.find(samples, options.time, "--time")
+    column = options.outcome or options.event or ""
+    classes = survey.classes_in(columns.cells(samples, column, "--outcome"))
+    if not 0 < len(classes) <= survey.MOST_CLASSES:
+        raise BadInput(
+            f"'{column}' has {len(classes)} different entries. Choose a column with 1 to "
+            f"{survey.MOST_CLASSES} classes."
+        )
+    deployed = _model(database, goal, form) if goal.task == "validate" else None
+    return Setting(upload, goal, deployed, options, samples, classes)
+
+
+def _model(database: Database, goal: Goal, form: Fields) -> Deployed:
+    name, _, version = form.get("survival_model" if goal.is_survival else "model", "").partition(
+        "@"
+    )
+    if not name:
+        raise BadInput("Choose the model to validate.")
+    with database.read() as connection:
+        deployed = any_version(connection, name, version or None)
+    if isinstance(deployed.model.manifest.decision, RiskGroups) != goal.is_survival:
+        raise BadInput(
+            f"'{name}' is not a {'prognostic' if goal.is_survival else 'screening'} model."
+        )
+    return deployed
+
+
+def _choices(setting: Setting, given: Choices, form: dict[str, str]) -> Choices:
+    """A validation's questions vanish once answered, so `form` carries their answers on."""
+    if setting.deployed:
+        form["choices"] = given.model_dump_json(exclude_defaults=True)
+    if form.get("unit"):
+        given = given.model_copy(update={"units": given.units | {"*": form["unit"]}})
+    return setting.upload.choices.model_copy(update=given.model_dump(exclude_defaults=True))
+
+
+def _plan_page(
+    request: Request, setting: Setting, form: Fields, refusal: Refusal | None = None
+) -> Response:
+    goal, samples, options = setting.goal, setting.samples, setting.options
+    doubts = survey.doubts_about(samples, goal, options)
+    if isinstance(refusal, Suspects):
+        doubts |= refusal.reasons
+    first = {key: form[key] for key in (*_FIRST_STEP, "like") if form.get(key)}
+    stem = re.sub(r"[^a-z0-9]+", "-", PurePath(setting.upload.files[0].name).stem.lower())
+    return form_page(
+        request,
+        "studies/plan.html",
+        refusal and _reworded(refusal),
+        setting=setting,
+        form=form,
+        first=first,
+        back=f"/studies/cohorts/{setting.upload.row.id}?{urlencode(first)}",
+        menus=MENUS,
+        sides=survey.suggested_sides(goal, list(setting.classes)),
+        offers=survey.offers(samples, goal, options, doubts, form),
+        most=survey.MOST_COLUMNS,
+        suggested_name=stem[:64].strip("-"),
+        asked=refusal.questions if isinstance(refusal, NeedsDecision) else (),
+    )
+
+
+def _reworded(refusal: Refusal) -> BadInput:
+    if isinstance(refusal, Suspects):
+        return BadInput(_SUSPECTS.format(", ".join(list(refusal.reasons)[:20])))
+    return BadInput(checks.in_form_words(refusal.message))

@@ -1,0 +1,177 @@
+"""From the study form to checked options."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from panelscore.errors import BadInput, listed
+from panelscore.panels.choices import Choices
+from panelscore.registry.current import Deployed
+from panelscore.studies.goals import MENUS, WITH_PANEL_SIZE, Goal, Task
+from panelscore.training.options import Options
+from panelscore.training.recipes import PROGNOSTIC
+from panelscore.validation import checked
+
+Fields = Mapping[str, str]
+
+_ONE_COLUMN = ("subject", "batch", "site", "stage")
+_SWITCHES = ("average_repeats", "drop_drifting", "drop_near_blank")
+_HELD_OUT = 0.34
+
+
+@dataclass(frozen=True)
+class Plan:
+    task: Task
+    options: Options
+    deployed: Deployed | None = None  # what is validated
+    compared: str | None = None
+
+    @property
+    def model(self) -> str | None:
+        return self.deployed.name if self.deployed else self.options.name
+
+    @property
+    def version(self) -> str | None:
+        return self.deployed.version if self.deployed else self.model and self.options.version
+
+    @property
+    def title(self) -> str:
+        if self.compared:
+            return f"Compare {self.compared}"
+        how = "" if self.deployed else f" ({self.options.recipe})"
+        return f"{self.task.capitalize()} {self.model} v{self.version}{how}"
+
+
+def outcome_of(goal: Goal, form: Fields) -> dict[str, Any]:
+    """The options that the first step settles."""
+    if goal.is_survival:
+        return {"recipe": PROGNOSTIC, "time": form.get("time"), "event": form.get("event")}
+    return {"outcome": form.get("outcome")}
+
+
+def plan_from(goal: Goal, form: Fields, choices: Choices, deployed: Deployed | None) -> Plan:
+    fields = outcome_of(goal, form) | _classes(goal, form) | _columns(goal, form)
+    fields |= _given(form, "seed", "time_unit") | {
+        "input": choices,
+        "where": _entries(form, "where", "\n"),
+        "missing": _entries(form, "missing", ","),
+        "times": _entries(form, "times", ","),
+    }
+    compared = _chosen(form, "compared") if goal.task == "compare" else None
+    if goal.task == "train":
+        fields |= _model(form)
+    if goal.task != "validate":
+        fields |= _search(form) if goal.is_survival else _method(form, compared)
+    return Plan(goal.task, checked(Options, fields), deployed, compared)
+
+
+def _classes(goal: Goal, form: Fields) -> dict[str, Any]:
+    sides = _by_answer(form, "class")
+    positive, negative = sides.get("positive", []), sides.get("negative", [])
+    if goal.task == "validate" and not goal.is_survival and (positive or negative):
+        # The options want both lists, though a cohort to validate on may be of one class.
+        positive, negative = positive or ["(no cases)"], negative or ["(no controls)"]
+    if not positive or not negative:
+        kinds = ("the event", "censored") if goal.is_survival else ("cases", "controls")
+        raise BadInput("Mark at least one value as {} and one as {}.".format(*kinds))
+    return {"positive": positive, "negative": negative}
+
+
+def _columns(goal: Goal, form: Fields) -> dict[str, Any]:
+    uses = _by_answer(form, "use")
+    fields: dict[str, Any] = {use: uses[use] for use in (*goal.uses, "keep") if use in uses}
+    for use in fields.keys() & _ONE_COLUMN:
+        if len(fields[use]) > 1:
+            raise BadInput(f"Only one column can be the {use}, not {listed(fields[use])}.")
+        fields[use] = fields[use][0]
+    coded = {name: _codes(form, name) for name in fields.get("clinical", ())}
+    return fields | {"analytes": {name: {"answers": got} for name, got in coded.items() if got}}
+
+
+def _codes(form: Fields, column: str) -> list[dict[str, str]]:
+    codes = _under(form, f"code:{len(column)}:{column}")
+    if not any(codes.values()):
+        return []
+    if not all(codes.values()):
+        raise BadInput(f"Give every answer in '{column}' a number, or none of them.")
+    return [{"label": label, "code": code} for label, code in sorted(codes.items())]
+
+
+def _model(form: Fields) -> dict[str, Any]:
+    for name in ("name", "version"):
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", form.get(name, "")):
+            raise BadInput(
+                f"The model's {name} is up to 64 letters, digits, points and hyphens: no spaces."
+            )
+    card = _given(form, "title", "specimen_type", "intended_use")
+    if not {"specimen_type", "intended_use"} <= card.keys():
+        raise BadInput("Give the specimen type and the intended use. They go on the model's card.")
+    fields = _given(form, "name", "version", "permutations")
+    return fields | {"card": card, "holdout": _HELD_OUT if "holdout" in form else None}
+
+
+def _search(form: Fields) -> dict[str, Any]:
+    settings: dict[str, Any] = {name: _chosen(form, name) for name in ("search", "risk_groups")}
+    return {"settings": settings | _count(form, "max_markers")}
+
+
+def _method(form: Fields, compared: str | None) -> dict[str, Any]:
+    is_own = compared in (None, "normalisations", "blocks")
+    recipe, threshold = _chosen(form, "recipe") if is_own else "lasso", _chosen(form, "threshold")
+    preprocessing = _given(form, "normalisation", "transformed", "correlation", *_SWITCHES)
+    preprocessing |= _share(form, "detected")
+    if preprocessing.get("normalisation") in ("internal_standard", "creatinine"):
+        preprocessing |= _given(form, "reference")
+    fields = {"recipe": recipe, "preprocessing": preprocessing, "threshold": threshold}
+    if recipe in WITH_PANEL_SIZE and not compared:
+        fields["settings"] = _count(form, "panel_size")
+    if threshold in ("sensitivity", "specificity"):
+        if not form.get("target"):
+            raise BadInput(f"Give the {threshold} to reach.")
+        fields |= _share(form, "target")
+    return fields
+
+
+def _chosen(form: Fields, name: str) -> str:
+    choice = form.get(name) or next(iter(MENUS[name]))
+    if choice not in MENUS[name]:
+        raise BadInput(f"{name}: choose among {listed(MENUS[name])}.")
+    return choice
+
+
+def _given(form: Fields, *names: str) -> dict[str, Any]:
+    return {name: form[name] for name in names if form.get(name)}
+
+
+def _count(form: Fields, name: str) -> dict[str, int]:
+    if not form.get(name):
+        return {}
+    if not re.fullmatch(r"[1-9][0-9]{0,5}", form[name]):
+        raise BadInput(f"The {name.replace('_', ' ')} is a whole number, not '{form[name]}'.")
+    return {name: int(form[name])}
+
+
+def _share(form: Fields, name: str) -> dict[str, float]:
+    """The form asks for percentages."""
+    try:
+        return {name: round(float(form[name]) / 100, 10)} if form.get(name) else {}
+    except ValueError:
+        raise BadInput(f"{name}: '{form[name]}' is not a percentage.") from None
+
+
+def _entries(form: Fields, name: str, separator: str) -> list[str]:
+    return [entry.strip() for entry in form.get(name, "").split(separator) if entry.strip()]
+
+
+def _under(form: Fields, kind: str) -> dict[str, str]:
+    """The fields named `kind:KEY`, by key."""
+    start = f"{kind}:"
+    return {name[len(start) :]: value for name, value in form.items() if name.startswith(start)}
+
+
+def _by_answer(form: Fields, kind: str) -> dict[str, list[str]]:
+    keys: dict[str, list[str]] = {}
+    for key, answer in _under(form, kind).items():
+        keys.setdefault(answer, []).append(key)
+    return keys

@@ -1,0 +1,123 @@
+"""A study: its progress, its report, its files, and what can be done with it."""
+
+import shlex
+from datetime import timedelta
+from pathlib import PurePath
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from markupsafe import Markup
+from sqlalchemy import Connection, Row, select
+
+from panelscore.accounts.access import Admin, Technician
+from panelscore.audit.trail import record
+from panelscore.errors import NotFound
+from panelscore.registry import lifecycle as registry
+from panelscore.registry.tables import versions
+from panelscore.scoring.bundle import from_zip
+from panelscore.serving.dependencies import Db, Reading
+from panelscore.serving.pages import redirect, render
+from panelscore.serving.responses import download
+from panelscore.store.jobs import State
+from panelscore.store.schema import now
+from panelscore.studies import events, lifecycle
+from panelscore.studies.background import BUNDLE, PAGE
+from panelscore.studies.checks import in_form_words
+from panelscore.studies.tables import cohort_files
+
+router = APIRouter(prefix="/studies", include_in_schema=False)
+
+_RECIPE = "recipe.toml"
+_MEDIA_TYPES = {".csv": "text/csv", ".html": "text/html", ".pdf": "application/pdf"}
+_UNATTENDED_AFTER = timedelta(seconds=20)
+
+
+@router.get("/{study_id}")
+def study_page(request: Request, study_id: int, actor: Technician, connection: Reading) -> Response:
+    study = lifecycle.find(connection, study_id)
+    report = lifecycle.output(connection, study_id, PAGE) if study.state == State.DONE else b""
+    registered = versions.select().where(versions.c.sha256 == study.bundle_sha256)
+    return render(
+        request,
+        "studies/study.html",
+        report=Markup(report.decode()),
+        failure=in_form_words(study.message),
+        registered=connection.execute(registered).first(),
+        command=_command(connection, study),
+        others=len(lifecycle.of_cohort(connection, study.cohort_id)) - 1,
+        may_change=lifecycle.may_change(actor, study),
+        **_progress(connection, study),
+    )
+
+
+@router.get("/{study_id}/progress")
+def progress(request: Request, study_id: int, _: Technician, connection: Reading) -> Response:
+    study = lifecycle.find(connection, study_id)
+    if study.due_at is None:
+        return Response(status_code=204, headers={"hx-refresh": "true"})
+    return render(request, "studies/progress.html", **_progress(connection, study))
+
+
+@router.get("/{study_id}/files/{name}")
+def file(study_id: int, name: str, actor: Technician, database: Db) -> Response:
+    if name in (PAGE, BUNDLE):
+        raise NotFound("A bundle is downloaded from its model's page, once it is registered.")
+    with database.read() as connection:
+        recipe = lifecycle.find(connection, study_id).recipe
+        content = recipe if name == _RECIPE else lifecycle.output(connection, study_id, name)
+    with database.transaction() as connection:
+        record(connection, events.EXPORTED, actor, events.of_study(study_id), {"file": name})
+    media_type = _MEDIA_TYPES.get(PurePath(name).suffix, "application/toml")
+    return download(content, _saved_as(study_id, name), media_type)
+
+
+@router.post("/{study_id}/cancel")
+def cancel(study_id: int, actor: Technician, database: Db) -> Response:
+    with database.transaction() as connection:
+        lifecycle.cancel(connection, actor, study_id)
+    return redirect(f"/studies/{study_id}")
+
+
+@router.post("/{study_id}/register")
+def register(study_id: int, actor: Admin, database: Db) -> Response:
+    with database.read() as connection:
+        model = from_zip(lifecycle.output(connection, study_id, BUNDLE))
+    with database.write() as connection:
+        registry.add(connection, actor, model, f"Trained in study {study_id}")
+    message = "The model is registered. It scores nothing until it is activated."
+    return redirect(f"/studies/{study_id}", message)
+
+
+@router.post("/{study_id}/delete")
+def delete(study_id: int, actor: Technician, database: Db) -> Response:
+    with database.transaction() as connection:
+        with_cohort = lifecycle.delete(connection, actor, study_id)
+    database.erase_leftovers()
+    rest = ", and its cohort too" if with_cohort else ". Its cohort is still stored"
+    return redirect("/studies", f"Study {study_id} is deleted{rest}.")
+
+
+def _progress(connection: Connection, study: Row[Any]) -> dict[str, Any]:
+    ahead = lifecycle.ahead_of(connection, study) if study.state == State.QUEUED else []
+    # A worker would have claimed whatever is due, and keeps a running study's lease in the future.
+    due = study.due_at or now()
+    is_attended = any(each.state == State.RUNNING and each.due_at > now() for each in ahead)
+    is_unattended = not is_attended and now() - due > _UNATTENDED_AFTER
+    return {"study": study, "ahead": len(ahead), "is_unattended": is_unattended}
+
+
+def _command(connection: Connection, study: Row[Any]) -> str:
+    query = select(cohort_files.c.name).where(cohort_files.c.cohort_id == study.cohort_id)
+    names = connection.scalars(query.order_by(cohort_files.c.position))
+    files = [f"./{name}" if name.startswith("-") else name for name in names]
+    recipe = _saved_as(study.id, _RECIPE)
+    arguments = {
+        "train": [recipe, *files, "--out", f"{study.model}.zip"],
+        "validate": [f"{study.model}@{study.version}", *files, "--recipe", recipe],
+        "compare": [*files, "--by", study.compared, "--recipe", recipe],
+    }
+    return shlex.join(["panelscore", study.task, *arguments[study.task], "--report", "report.pdf"])
+
+
+def _saved_as(study_id: int, name: str) -> str:
+    return f"study-{study_id}-{name}"

@@ -1,0 +1,159 @@
+"""What a cohort's columns hold, and a safe use for each."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from panelscore.errors import BadInput
+from panelscore.panels.panel import Mark, Panel
+from panelscore.studies.goals import Goal
+from panelscore.training import columns, guards
+from panelscore.training.answers import is_unknown
+from panelscore.training.options import Options
+
+MOST_CLASSES = 30
+MOST_COLUMNS = 1000  # of plain analytes that a page lists
+_FEW = 12
+
+
+class Summary(NamedTuple):
+    name: str
+    unit: str | None
+    is_text: bool
+    is_measured: bool  # numbers that the file does not call descriptive or a standard
+    levels: dict[str, int]  # each entry's count, if there are few
+    holds: str
+    empty: int
+    has_negatives: bool  # which training may take for a code that means no value
+
+    @property
+    def answers(self) -> list[str]:
+        """What a clinical input may need codes for."""
+        labels = [label for label in self.levels if not is_unknown(label)]
+        return labels if self.is_text and 2 < len(labels) <= _FEW else []
+
+
+class Offer(NamedTuple):
+    column: Summary
+    uses: dict[str, str]  # value -> wording
+    use: str
+    doubt: str
+    stands_out: bool
+
+
+def summarise(panel: Panel) -> list[Summary]:
+    return [_summary(panel, index) for index in range(len(panel.columns))]
+
+
+def classes_in(entries: Sequence[str]) -> dict[str, int]:
+    """Counts by label, with the spellings that training takes for one label joined."""
+    spellings: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for entry, count in Counter(entries).most_common():
+        if key := columns.label_key(entry):
+            counts[spellings.setdefault(key, " ".join(entry.split()))] += count
+    return dict(sorted(counts.items()))
+
+
+def suggested_sides(goal: Goal, labels: Sequence[str]) -> dict[str, str]:
+    """Only for events. Among diagnoses, 0 is the disease as often as not."""
+    from panelscore.training.prognostic.intake import CENSORED_CODES, EVENT_CODES
+
+    sides = dict.fromkeys(EVENT_CODES, "positive") | dict.fromkeys(CENSORED_CODES, "negative")
+    found = {label: sides.get(columns.label_key(label), "") for label in labels}
+    # With 1 and 2, the 1 more often means censored.
+    return found if goal.is_survival and {"positive", "negative"} <= {*found.values()} else {}
+
+
+def doubts_about(samples: Panel, goal: Goal, options: Options) -> dict[str, str]:
+    """The columns that training would refuse if nothing were declared, each with its reason."""
+    if goal.task == "validate":
+        return {}
+    for guard in (_guard_survival, _guard_classes) if goal.is_survival else (_guard_classes,):
+        try:
+            guard(samples, options)
+        except guards.Suspects as suspects:
+            return suspects.reasons
+        except BadInput:
+            continue  # said when the form is sent, unless its answers settle it
+    return {}
+
+
+def _guard_survival(samples: Panel, options: Options) -> None:
+    from panelscore.training.prognostic.training import prepare
+
+    prepare(samples, options)
+
+
+def _guard_classes(samples: Panel, options: Options) -> None:
+    """Nobody has said yet which are cases, so each class is set against the rest."""
+    entries = columns.cells(samples, options.outcome or options.event or "", "--outcome")
+    each = [np.array(columns.is_one_of(entries, [label])) for label in classes_in(entries)]
+    sizeable = [rows for rows in each if guards.FEWEST_SUBJECTS <= rows.sum() < len(rows)]
+    guards.analyte_columns(samples, options, sizeable)
+
+
+def offers(
+    samples: Panel, goal: Goal, options: Options, doubts: Mapping[str, str], form: Mapping[str, str]
+) -> list[Offer]:
+    subject = columns.subject_column(samples, options)
+    outcome = (options.outcome, options.time, options.event)
+    found = []
+    for index, column in enumerate(summarise(samples)):
+        if column.name in outcome:
+            continue
+        typed, doubt = form.get(f"use:{column.name}"), doubts.get(column.name, "")
+        is_analyte = column.is_measured or _is_worded_marker(samples, index, goal)
+        uses = _plain_uses(column, goal, is_analyte, bool(doubt) or typed == "keep") | goal.uses
+        suggestion = "subject" if column.name == subject else "ignore" if doubt else ""
+        use = typed if typed in uses else suggestion
+        stands_out = bool(use or doubt or not is_analyte or len(column.levels) in range(1, 6))
+        found.append(Offer(column, uses, use or "", doubt, stands_out))
+    return found
+
+
+def _plain_uses(column: Summary, goal: Goal, is_analyte: bool, is_doubted: bool) -> dict[str, str]:
+    noun = "Marker" if goal.is_survival else "Analyte"
+    if goal.task == "validate":
+        return {"": "Only if the model asks for it"}
+    vouched = {} if column.is_text and not is_analyte else {"keep": f"{noun}: I have checked"}
+    if is_doubted:
+        return vouched
+    if is_analyte:
+        return {"": noun} | (vouched if column.has_negatives else {})
+    return {"": "Not used"} | vouched
+
+
+def _is_worded_marker(samples: Panel, index: int, goal: Goal) -> bool:
+    from panelscore.training.prognostic.markers import holds_intensities
+
+    return goal.is_survival and guards.is_text(samples, index) and holds_intensities(samples, index)
+
+
+def _summary(panel: Panel, index: int) -> Summary:
+    column, is_text = panel.columns[index], guards.is_text(panel, index)
+    values = panel.values[:, index]
+    numbers = np.unique(values[np.isfinite(values)])
+    counts = classes_in(panel.text(index)) if is_text or len(numbers) <= MOST_CLASSES else {}
+    if 0 < len(counts) <= (_FEW if is_text else 6):
+        holds = ", ".join(f"{label} ({count:,})" for label, count in counts.items())
+    elif is_text:
+        holds = f"{len(counts):,} different entries, such as {next(iter(counts), '')}"
+    else:
+        holds = f"{_short(numbers[0])} to {_short(numbers[-1])}" if len(numbers) else "No numbers"
+    return Summary(
+        name=column.name,
+        unit=column.unit,
+        is_text=is_text,
+        is_measured=not (is_text or column.is_descriptive or column.is_internal_standard),
+        levels=counts if len(counts) <= MOST_CLASSES else {},
+        holds=holds,
+        empty=int((panel.marks[:, index] == Mark.NOT_MEASURED).sum()),
+        has_negatives=bool((numbers < 0).any()),
+    )
+
+
+def _short(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.3g}"

@@ -1,0 +1,71 @@
+"""Studies started through the pages, and workers to run them."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+from panelscore.studies import lifecycle
+from tests.support.cohorts import as_csv, simulate
+
+SCREENING = {
+    "goal": "train",
+    "outcome": "group",
+    "class:case": "positive",
+    "class:control": "negative",
+    "recipe": "lasso",
+    "name": "mine",
+    "specimen_type": "serum",
+    "intended_use": "Research.",
+}
+# Long enough to be running still whenever a test looks.
+ENDLESS = SCREENING | {"permutations": "10000"}
+
+
+def upload(client, *contents, **more):
+    """The path of the new cohort's page."""
+    contents = contents or [as_csv(simulate())]
+    files = [("file", (f"cohort{at or ''}.csv", content)) for at, content in enumerate(contents)]
+    response = client.post("/studies/cohorts", files=[*files, *more.items()])
+    assert response.status_code == 200, response.text
+    return response.url.path
+
+
+def start(client, cohort, form=SCREENING):
+    """The new study's number."""
+    response = client.post(f"{cohort}/plan", data=form)
+    assert response.status_code == 200, response.text
+    return int(response.url.path.rpartition("/")[2])
+
+
+def until(look, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not (seen := look()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return seen
+
+
+def study(database, number):
+    with database.read() as connection:
+        return lifecycle.find(connection, number)
+
+
+def ended(database, number):
+    until(lambda: study(database, number).due_at is None)
+    return study(database, number)
+
+
+def fitting(database, number):
+    until(lambda: " of " in study(database, number).message)
+
+
+@contextmanager
+def worker(environment, **variables):
+    command = [sys.executable, "-m", "panelscore", "worker"]
+    with subprocess.Popen(command, env=os.environ | environment | variables) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
