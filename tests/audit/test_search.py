@@ -5,7 +5,10 @@ from panelscore.accounts import lab
 from panelscore.audit import trail
 from panelscore.audit.actor import SYSTEM, Actor, Scope
 from panelscore.store.schema import now
+from tests.submissions.lab import words
 from tests.support.databases import on_both_databases
+from tests.support.lab_models import install, send, usual_values
+from tests.support.models import make_model
 
 EVENTS = "/api/v1/audit/events"
 
@@ -56,3 +59,12 @@ def test_names_stay_text_on_the_page(admin, new_key):
 
 def test_an_export_refuses_a_search_that_no_database_can_run_before_it_starts(admin):
     assert admin.get("/audit/export.csv", params={"text": "\0"}).status_code == 422
+
+
+def test_the_page_reads_a_run_of_results_and_a_change_as_such(admin, lims, database):
+    install(database, make_model())
+    send(lims, usual_values(5))
+    admin.patch("/api/v1/models/toy/settings", json={"prevalence": 0.01, "reason": "Ours"})
+    shown = words(admin.get("/audit"))
+    assert "results 1 to 5" in shown
+    assert "prevalence none → 0.01" in shown

@@ -154,6 +154,11 @@ def test_controls_break_westgard_rules_against_a_fixed_baseline(lims, reviewer):
     chart = reviewer.get(f"{API}/monitoring/control", params=asked).json()
     assert (len(chart["points"]), chart["mean"]) == (22, pytest.approx(100, abs=0.01))
 
+    rescored = reviewer.post("/api/v1/submissions/11/rescore", json={"reason": "Again"}).json()
+    assert overview(reviewer)["alarms"] == found["alarms"]
+    reviewer.post(f"/api/v1/submissions/{rescored['id']}/withdraw", json={"reason": "Wrong file"})
+    assert overview(reviewer)["alarms"] == []
+
 
 def test_chance_breaches_in_a_wide_panel_raise_no_alarm(database, lims, reviewer):
     names = [f"A{number}" for number in range(100)]

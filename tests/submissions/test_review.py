@@ -93,7 +93,8 @@ def test_a_released_result_stays_in_force_until_its_one_revision_is_released(
     answer(release(checker, sent))
     mistaken = answer(act(checker, "correct", sent, values={"Alanine": 60}), 201)
     assert "A revision awaits release" in words(reviewer.get("/results/1"))
-    assert "Alanine: 160 → 60" in words(reviewer.get(f"/results/{mistaken['results'][0]['id']}"))
+    shown = words(reviewer.get(f"/results/{mistaken['results'][0]['id']}"))
+    assert f"from checker: {WHY['reason']} Alanine: 160 → 60" in shown
     assert "Was positive" in words(reviewer.get(f"/submissions/{mistaken['id']}"))
     assert answer(act(checker, "correct", sent, values={"Alanine": 9}), 409)["code"] == "superseded"
     rest = rescore(201)
@@ -186,6 +187,23 @@ def test_a_rescore_uses_the_version_now_in_force(lims, checker, database):
     answer(release(checker, new))
     assert (states(lims, sent), states(lims, new)) == (["preliminary", "withdrawn"], ["final"])
     assert recomputes(lims, new)
+
+
+def test_a_rescore_asks_before_it_reads_old_values_in_a_newly_saved_unit(lims, admin, database):
+    def save(unit):
+        answer(admin.patch("/api/v1/models/molar/settings", json=WHY | {"units": {"*": unit}}))
+
+    deploy(database, make_model("molar", unit="umol/L"))
+    save("umol/L")
+    sent = answer(lims.post("/api/v1/models/molar/submissions", json=body({"a": HIGH})), 201)
+    save("nmol/mL")
+    same = answer(admin.post("/api/v1/submissions/1/rescore", json=WHY), 201)
+    assert same["results"][0]["score"] == pytest.approx(sent["results"][0]["score"])
+    save("umol/dL")
+    asked = words(admin.post("/submissions/2/rescore", data=WHY), 422)
+    assert "Alanine was read as 160 and would now be read as 1600" in asked
+    assert states(lims, same) == ["preliminary"]
+    answer(admin.post("/api/v1/submissions/2/rescore", json=WHY | {"confirmed": ["Alanine"]}), 201)
 
 
 @on_both_databases

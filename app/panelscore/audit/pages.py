@@ -21,6 +21,11 @@ class PagedSearch(search.Search):
     page: PageNumber = 1
 
 
+# Some details hold pairs: the first and last of a run of ids, or a value before and after.
+_BETWEEN_PAIRS = {"results": " to ", "erased": " to ", "changes": " → "}
+_FOR_VERIFYING = {"input", "inputs", "flags", "reasons", "reason_digest"}
+
+
 @router.get("")
 def trail_page(
     request: Request, _: Admin, connection: Reading, wanted: Annotated[PagedSearch, Query()]
@@ -56,16 +61,22 @@ def verification(
 def _facts(details: str) -> dict[str, str]:
     """An event's details for reading. Edited ones may not parse, and are shown as they are."""
     with suppress(ValueError, AttributeError):
-        known = orjson.loads(details).items()
-        return {key.replace("_", " "): _plain(value) for key, value in known if value != ""}
+        return {
+            key.replace("_", " "): _plain(value, _BETWEEN_PAIRS.get(key, ", "))
+            for key, value in orjson.loads(details).items()
+            if value != "" and key not in _FOR_VERIFYING
+        }
     return {"unreadable": details}
 
 
-def _plain(value: object) -> str:
+def _plain(value: object, between: str) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, dict):
-        return ", ".join(f"{key} {_plain(each)}" for key, each in value.items()) or "none"
+        parts = (f"{key} {_plain(each, between)}" for key, each in value.items())
+        return ", ".join(parts) or "none"
     if isinstance(value, list):
-        return ", ".join(map(_plain, value)) or "none"
+        is_nested = any(isinstance(each, list) for each in value)
+        parts = (_plain(each, between) for each in value)
+        return (", " if is_nested else between).join(dict.fromkeys(parts)) or "none"
     return "none" if value is None else str(value)

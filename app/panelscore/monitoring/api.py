@@ -24,7 +24,9 @@ Watcher = Annotated[Actor, allow(role=Role.TECHNICIAN, scope=Scope.READ_ALL)]
 
 
 class Swap(Reasoned):
-    confirm: bool = Field(default=False, description="Even if it refuses recent submissions.")
+    confirm: bool = Field(
+        default=False, description="Even if it refuses recent submissions.", strict=True
+    )
 
 
 class Baseline(Reasoned):

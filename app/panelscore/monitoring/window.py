@@ -17,6 +17,7 @@ from panelscore.scoring.settings import LabSettings
 from panelscore.submissions import stored
 from panelscore.submissions.entities import Result, State, Submission
 from panelscore.submissions.lending import borrowed
+from panelscore.submissions.lineage import heirs
 from panelscore.submissions.recompute import whole_panel
 from panelscore.submissions.stored import StoredInput
 from panelscore.submissions.tables import HAS_CONTROLS, results, submissions
@@ -61,9 +62,11 @@ def latest_controls(connection: Connection, name: str) -> Window:
         if searched >= _MOST_SEARCHED:
             break
     own = or_(false(), *map(stored.of_submission, owners))
-    rows = connection.execute(results.select().where(own, results.c.status == "control"))
-    controls = sorted(map(Result._make, rows), reverse=True)
-    return _grouped(owners, controls[:_MOST_CONTROLS])
+    found = stored.found_where(connection, own, results.c.status == "control")[-_MOST_CONTROLS:]
+    # Withdrawn with no successor, as when the file was the wrong one.
+    gone = {result.id for result, state in found if state == State.WITHDRAWN}
+    gone -= heirs(connection, gone).keys()
+    return _grouped(owners, [result for result, _ in reversed(found) if result.id not in gone])
 
 
 def as_if_sent(

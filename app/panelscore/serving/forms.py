@@ -4,7 +4,7 @@ from datetime import date
 from typing import Annotated, Any
 
 from fastapi import Form, Request, Response
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, WithJsonSchema
 from starlette.datastructures import FormData
 
 from panelscore.errors import Refusal
@@ -15,7 +15,9 @@ Text = Annotated[str, Form()]
 # A field that someone has left empty arrives as an empty text.
 MAY_BE_EMPTY = BeforeValidator(lambda text: text or None)
 Day = Annotated[
-    Annotated[date, Field(ge=date(1970, 1, 2), le=date(9000, 1, 1))] | None, MAY_BE_EMPTY
+    Annotated[date, Field(ge=date(1970, 1, 2), le=date(9000, 1, 1))] | None,
+    MAY_BE_EMPTY,
+    WithJsonSchema({"anyOf": [{"type": "string", "format": "date"}, {"const": ""}]}),
 ]
 
 

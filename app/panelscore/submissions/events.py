@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
+from panelscore.audit import tables as audit
 from panelscore.audit.trail import EventType
 from panelscore.submissions.entities import State
 
@@ -54,6 +55,13 @@ def is_heard(connection: Connection) -> bool:
 def announce(connection: Connection, happened: Sequence[Change]) -> None:
     for listener in listeners if happened else ():
         listener.hear(connection, happened)
+
+
+def stored_by(connection: Connection, submission_id: int) -> str | None:
+    """The name of whoever made a submission. A revision's own row keeps its original's owner."""
+    own = audit.events.c.target == target(submission_id)
+    query = select(audit.events.c.actor_name).where(own).order_by(audit.events.c.id)
+    return connection.scalar(query.limit(1))
 
 
 def target(submission_id: int) -> str:

@@ -28,10 +28,10 @@ def forebears(connection: Connection, own: Iterable[Result]) -> dict[int, list[F
 
 def heirs(connection: Connection, result_ids: Iterable[int]) -> dict[int, Found]:
     """By result id, the one that takes its place and has not been withdrawn, if there is one."""
-    standing = {}
+    standing: dict[int, Found] = {}
     origins = {result_id: [result_id] for result_id in result_ids}
     while origins:
-        further = defaultdict(list)
+        further: dict[int, list[int]] = defaultdict(list)
         for some in chunks(origins):
             for found in found_where(connection, results.c.supersedes.in_(some)):
                 replaced = origins[found.result.supersedes or 0]

@@ -28,6 +28,7 @@ from panelscore.submissions.editing import Edits, edited
 from panelscore.submissions.entities import RELEASED, State, Stored
 from panelscore.submissions.lineage import heirs
 from panelscore.submissions.recompute import accepted, spliced, whole_panel
+from panelscore.submissions.rereading import check_read_alike
 from panelscore.submissions.review import check_standing, standing
 from panelscore.submissions.stored import (
     Found,
@@ -94,6 +95,7 @@ def rescore(
         stored = _revisable(connection, load(connection, actor, submission_id, result_ids))
         plan = _plan(connection, events.RESCORED, stored)
         deployed = current.current(connection, stored.submission.model, version)
+        check_read_alike(plan.part, plan.choices, plan.deployed, deployed, confirmed)
         vouched = {"confirmed": (*plan.choices.confirmed, *confirmed)}
         choices = plan.choices.model_copy(update=vouched)
         plan = replace(plan, deployed=deployed, choices=choices, borrows_anew=True)

@@ -62,9 +62,14 @@ def rescore(
     try:
         new = revising.rescore(database, actor, submission_id, reason, ticked, confirmed=confirmed)
     except NeedsDecision as doubt:
-        if doubt.code != "unusual_level":
+        if {question.field for question in doubt.questions} != {"confirmed"}:
             raise
-        values = {"questions": doubt.questions, "reason": reason, "ticked": ticked}
+        values = {
+            "questions": doubt.questions,
+            "reason": reason,
+            "ticked": ticked,
+            "confirmed": confirmed,
+        }
         return form_page(request, "submissions/confirm.html", doubt, **values)
     return _to_revision(new)
 

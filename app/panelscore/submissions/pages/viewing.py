@@ -16,7 +16,7 @@ from panelscore.scoring.guards import quantity
 from panelscore.serving.dependencies import Reading
 from panelscore.serving.pages import render
 from panelscore.serving.paging import Page, PageNumber, paginate
-from panelscore.submissions import stored
+from panelscore.submissions import events, stored
 from panelscore.submissions.api.access import Number
 from panelscore.submissions.changes import AWAITS_REVIEW, history_of
 from panelscore.submissions.entities import ERASED, Result, State, Stored, Submission
@@ -83,6 +83,7 @@ def submission_page(
         view=view,
         page=Page(public_results(shown), page.number, page.has_next),
         record=record,
+        reviser=submission.revises and events.stored_by(connection, submission.id),
         batches=[BatchReport.model_validate(batch) for batch in record.batches],
         qc_chart=qc_chart,
         counts=_counts(connection, submission),
@@ -144,7 +145,8 @@ def result_page(
         reasons = reason_charts(manifest, explanation)
     line = forebears(connection, [result])[result.id]
     replaced = stored.load_result(connection, actor, line[0].result.id) if line else None
-    others = other_runs(connection, [result]).get(result.id, [])
+    heir = heirs(connection, [result.id]).get(result.id)
+    others = [run for run in other_runs(connection, [result]).get(result.id, []) if run != heir]
     return render(
         request,
         "submissions/result.html",
@@ -157,8 +159,9 @@ def result_page(
         position=position,
         reasons=reasons,
         history=history_of(connection, [result.id])[result.id],
-        heir=heirs(connection, [result.id]).get(result.id),
+        heir=heir,
         line=line,
+        reviser=result.supersedes and events.stored_by(connection, result.submission_id),
         replaced=replaced,
         edits=_edits(connection, replaced, result, sample) if replaced and sample else [],
         version=current.find(connection, result.model, one.submission.version),
