@@ -2,7 +2,6 @@
 
 import socketserver
 import threading
-import time
 from http.server import BaseHTTPRequestHandler
 
 import hl7
@@ -87,10 +86,3 @@ def deliver(database, target):
 def log_of(database, target):
     with database.read() as connection:
         return connection.execute(log.deliveries(target)).all()[::-1]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 180
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)

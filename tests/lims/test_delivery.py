@@ -17,7 +17,8 @@ from panelscore.lims.delivery import addresses, lanes, targets
 from panelscore.submissions import events
 from panelscore.submissions.purge import purge
 from tests.lims.messages import USUAL, Sample, act, parsed, send_hl7, send_json
-from tests.lims.receivers import WebhookReceiver, add_target, deliver, log_of, wait_until
+from tests.lims.receivers import WebhookReceiver, add_target, deliver, log_of
+from tests.studies import bench
 from tests.submissions.lab import faults, words
 from tests.support.command import run, run_json
 from tests.support.databases import on_both_databases
@@ -42,13 +43,13 @@ def test_every_webhook_arrives_signed_though_the_receiver_was_down_and_the_serve
     with server.client(new_key()) as lims, server.client(new_key("review", name="c")) as checker:
         results = send_json(lims, [USUAL])
         results += send_hl7(lims, Sample("S-1"), Sample("S-2"))
-        wait_until(lambda: log_of(database, target)[0].message == "Connection refused")
+        bench.until(lambda: log_of(database, target)[0].message == "Connection refused")
         act(checker, results[1], "release")
         act(checker, results[2], "withdraw", reason="Wrong tube")
         server.kill()
     server.start()
     webhook_receiver.start()
-    wait_until(lambda: {job.state for job in log_of(database, target)} == {"done"})
+    bench.until(lambda: {job.state for job in log_of(database, target)} == {"done"})
     heard = {
         (e["type"], *e["data"]["result_ids"]) for e in verified(webhook_receiver, target.secret)
     }
@@ -203,6 +204,18 @@ def test_an_admin_adds_a_webhook_and_replays_what_failed(
     assert faults(database) == []
 
 
+def test_a_long_study_holds_up_no_delivery(
+    lims, toy, technician, database, environment, webhook_receiver
+):
+    number = bench.start(technician, bench.upload(technician), bench.ENDLESS)
+    with bench.worker(environment):
+        bench.fitting(database, number)
+        add_target(database, webhook_receiver.start())
+        send_json(lims, [USUAL])
+        bench.until(lambda: webhook_receiver.received)
+        assert bench.study(database, number).state == "running"
+
+
 def test_a_receiver_that_hangs_holds_up_no_other(lims, toy, database, webhook_receiver):
     let_go, stop = threading.Event(), threading.Event()
     worker = threading.Thread(target=deliver_forever, args=(database, stop))
@@ -212,7 +225,7 @@ def test_a_receiver_that_hangs_holds_up_no_other(lims, toy, database, webhook_re
         send_json(lims, [USUAL])
         worker.start()
         try:
-            wait_until(lambda: slow.received and log_of(database, second)[0].state == "done")
+            bench.until(lambda: slow.received and log_of(database, second)[0].state == "done")
             assert log_of(database, first)[0].state == "running"
         finally:
             let_go.set()

@@ -150,7 +150,7 @@ def test_a_doubtful_message_is_refused_with_its_place(lims, toy):
 def test_the_header_decides_the_kind_of_acknowledgement(lims, toy):
     whole = oru(Sample())
     assert acknowledged(lims, whole.replace("ORU^R01^ORU_R01", "ADT^A01"))["MSA.F1"] == "AR"
-    assert hl7.parse(lims.post(HL7, content="hello").text)["MSA.F1"] == "AR"
+    assert lims.post(HL7, content="hello").status_code == 422
     training = whole.replace("|P|2.5.1|||", "|T|2.5.1|||AL")
     assert acknowledged(lims, training)["MSA.F1"] == "CA"
     message = result_message(lims, {"id": 1})
@@ -212,4 +212,5 @@ def test_mllp_takes_split_and_joined_frames_and_nothing_else(database, toy, monk
         assert converse(first[:50], first[50:] + b"\n" + second).count(b"MSA|AA|") == 2
         assert converse(b"POST / HTTP/1.1\r\n\r\n" + first) == b""
         assert converse(first[:-2]) == b""
+        assert b"MSA|AR|" in converse(b"\x0bhello\x1c\r")
         assert b"MSA|AE|A|A message over MLLP has at most" in converse(first[:-2] + b"x" * 2000)

@@ -11,27 +11,32 @@ from panelscore.audit.actor import Scope
 from tests.lims.messages import Sample, act, send_fhir, send_hl7, usual
 
 EXAMPLES = os.environ.get("PANELSCORE_FUZZ_EXAMPLES")
-CHECKS = (
-    "not_a_server_error,status_code_conformance,content_type_conformance,"
-    "response_headers_conformance,response_schema_conformance,ignored_auth"
-)
-# Without these, nearly every request would end at a 404.
-EXISTING = """
+# No schema can say that a zip must be a bundle, or that a batch must exist.
+ANY = """
+[checks.positive_data_acceptance]
+expected-statuses = ["2xx", "401", "403", "404", "409", "422"]
+"""
+# These get requests past the 404s. They also replace the wrong values that one check looks for.
+EXISTING = f"""{ANY}
+[checks.negative_data_rejection]
+enabled = false
 [parameters]
 "path.name" = "toy"
 "path.version" = "1"
 "path.id" = 1
 "path.kind" = "DiagnosticReport"
 """
+RUNS = [("sqlite", ANY, "coverage"), ("sqlite", EXISTING, "fuzzing")]
+if EXAMPLES:
+    ALL_PHASES = "coverage,fuzzing,stateful"
+    RUNS = [
+        (name, each, ALL_PHASES) for name in ("sqlite", "postgresql") for each in (ANY, EXISTING)
+    ]
 
 
-@pytest.mark.parametrize(
-    ("backend", "configuration"),
-    [("sqlite", EXISTING), *([("postgresql", EXISTING), ("sqlite", "")] if EXAMPLES else [])],
-    ids=lambda text: text if text.isalpha() else "existing" if text else "any",
-)
+@pytest.mark.parametrize(("backend", "configuration", "phases"), RUNS, ids=range(len(RUNS)))
 def test_no_request_gets_a_server_error_or_an_answer_unlike_the_document(
-    server, toy, new_key, tmp_path, configuration
+    server, toy, new_key, tmp_path, configuration, phases
 ):
     with server.client(new_key()) as lims:
         send_hl7(lims, Sample(), Sample("S-2", usual(Alanine="lost")))
@@ -43,8 +48,8 @@ def test_no_request_gets_a_server_error_or_an_answer_unlike_the_document(
     command = [
         Path(sys.executable).with_name("schemathesis"),
         *("run", f"{server.url}/openapi.json", "--header", f"Authorization: Bearer {key}"),
-        *("--checks", CHECKS, "--seed", "7", "--max-examples", EXAMPLES or "3"),
-        *("--phases", "coverage,fuzzing,stateful" if EXAMPLES else "fuzzing"),
+        *("--seed", "7", "--max-examples", EXAMPLES or "3"),
+        *("--phases", phases),
         *("--max-redirects", "0", "--request-timeout", "120", "--suppress-health-check", "all"),
     ]
     variables = os.environ | {"NO_PROXY": "*", "no_proxy": "*"}

@@ -19,7 +19,7 @@ from panelscore.submissions.stored import load
 router = APIRouter(prefix=PREFIX, tags=["HL7 and SENAITE"], default_response_class=Response)
 
 HL7 = "application/hl7-v2"
-_CONTENT = {HL7: {"schema": {"type": "string"}}}
+_CONTENT = {HL7: {"schema": {"type": "string", "minLength": 8}}}
 _TAKEN = _CONTENT | {"text/plain": _CONTENT[HL7]}
 _SERVES_HL7: dict[int | str, dict[str, Any]] = {200: {"content": _CONTENT}}
 
@@ -38,7 +38,8 @@ async def submit_hl7(
     request: Request, actor: Submitter, database: Db, options: Annotated[Options, Query()]
 ) -> Response:
     """Score an ORU^R01. The answer is its ACK, also for a refusal: read MSA-1."""
-    acknowledgement, stored = await answer(database, actor, await request.body(), options)
+    read_header(body := await request.body())  # what is no HL7 at all gets an HTTP error
+    acknowledgement, stored = await answer(database, actor, body, options)
     response = _message(acknowledgement)
     if stored:
         response.headers["location"] = f"{PREFIX}/submissions/{stored.submission.id}/hl7"

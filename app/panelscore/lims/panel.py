@@ -155,7 +155,11 @@ def _context(
     message: Message, specimen: Specimen, order: Order | None, codes: Catalogue
 ) -> dict[str, Any]:
     """Each part has its id, so that it is not sent back once someone has corrected that id."""
-    parts = {"sample_id": specimen, "subject_id": specimen.patient, "order_id": order}
+    parts: dict[str, Any] = {
+        "sample_id": specimen,
+        "subject_id": specimen.patient,
+        "order_id": order,
+    }
     context = {
         "standard": message.standard,
         "envelope": message.envelope,

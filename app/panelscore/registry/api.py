@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Query, Response, UploadFile
-from pydantic import ConfigDict, Field, FiniteFloat
+from pydantic import AfterValidator, ConfigDict, Field, FiniteFloat
 
 from panelscore.accounts.access import allow
 from panelscore.audit.actor import Actor, Role, Scope
@@ -29,7 +29,9 @@ Version = Annotated[str | None, Query(description="The active one, if left out."
 class Reasoned(Record):
     model_config = ConfigDict(defer_build=False)  # as FastAPI needs of a request's body
 
-    reason: str = Field(description="Kept in the audit trail.")
+    reason: Annotated[str, AfterValidator(events.checked_reason)] = Field(
+        description="Kept in the audit trail.", json_schema_extra={"minLength": 1}
+    )
 
 
 class SettingsChange(Reasoned):

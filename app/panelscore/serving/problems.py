@@ -70,7 +70,15 @@ async def respond_to(request: Request, error: Exception) -> Response:
     response.headers.update(_HEADERS.get(problem.status, {}))
     if isinstance(error, HTTPException):
         response.headers.update(error.headers or {})
+    if problem.status == 405 and (methods := _methods_at(request)):
+        response.headers["allow"] = ", ".join(sorted(methods))
     return response
+
+
+def _methods_at(request: Request) -> set[str]:
+    """The router names only those of the first route with this path."""
+    routes, path = request.app.state.route_methods, request.scope["path"]
+    return {method for pattern, methods in routes if pattern.match(path) for method in methods}
 
 
 def _present(request: Request, problem: Problem) -> Response:

@@ -44,7 +44,7 @@ def replay(connection: Connection, actor: Actor, target: Target, job_id: int) ->
 def replay_undelivered(connection: Connection, actor: Actor, target: Target) -> int:
     """All that has failed, and all that waits for its next attempt."""
     query = deliveries(target).where(table.c.state.in_([jobs.State.FAILED, jobs.State.QUEUED]))
-    found = [jobs.Job(*row) for row in connection.execute(query)]
+    found = [jobs.Job(**row) for row in connection.execute(query).mappings()]
     wanted = [job for job in found if not _is_overtaken(connection, target, job)]
     _requeue(connection, actor, target, wanted)
     return len(wanted)

@@ -30,14 +30,17 @@ PREFIX = "/fhir"
 MEDIA_TYPE = "application/fhir+json"
 
 
-def _content(kind: str | None = None) -> dict[str, Any]:
+def _content(kind: str | None = None, **more: Any) -> dict[str, Any]:
     named = {"const": kind} if kind else {"type": "string"}
-    schema = {"type": "object", "required": ["resourceType"], "properties": {"resourceType": named}}
+    properties = {"resourceType": named, **more}
+    schema = {"type": "object", "required": list(properties), "properties": properties}
     return {"content": {MEDIA_TYPE: {"schema": schema}}}
 
 
+_ENTRY = {"type": "object", "required": ["resource"]}
+_BUNDLE = _content("Bundle", entry={"type": "array", "minItems": 1, "items": _ENTRY})
 _ANSWERS: dict[int | str, dict[str, Any]] = {200: _content()}
-_OUTCOMES = dict.fromkeys(
+_OUTCOMES: dict[int | str, dict[str, Any]] = dict.fromkeys(
     (400, 401, 403, 404, 409, 413, 422, 429, 503), _content("OperationOutcome")
 )
 
@@ -68,7 +71,7 @@ def _collection(request: Request, connection: Connection, stored: Stored) -> Res
     return _respond(bundle, headers={"idempotent-replayed": "true"} if stored.is_replay else None)
 
 
-@router.post("/$score", openapi_extra={"requestBody": {"required": True, **_content("Bundle")}})
+@router.post("/$score", openapi_extra={"requestBody": {"required": True, **_BUNDLE}})
 async def score_bundle(
     request: Request,
     actor: Submitter,

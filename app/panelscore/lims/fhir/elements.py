@@ -4,8 +4,9 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 
+from panelscore.basics import Record
 from panelscore.lims.message import Concept, concept
 
 STANDARD = "FHIR"
@@ -28,8 +29,8 @@ def _unwrapped(value: Any) -> Any:
     return value.get("concept", value) if isinstance(value, dict) else value
 
 
-class Element(BaseModel):
-    model_config = ConfigDict(strict=True, allow_inf_nan=False, defer_build=True)
+class Element(Record):
+    model_config = ConfigDict(strict=True, extra="ignore")
 
     def plain(self) -> dict[str, Any]:
         return self.model_dump(exclude_defaults=True)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime
+from typing import Any
 
 from panelscore.errors import BadInput, listed
 
@@ -42,7 +43,9 @@ class Segment:
 
     def field(self, number: int) -> Field:
         raw = self.raw[number] if number < len(self.raw) else ""
-        _, component, repetition, _, subcomponent = self._delimiters
+        if raw.isalnum() or not raw:  # as most are
+            return [[[raw]]]
+        _, component, repetition, _, subcomponent = tuple(self._delimiters)
         return [
             [
                 [self._unescape(text) for text in part.split(subcomponent)]
@@ -94,9 +97,7 @@ def read_header(data: bytes) -> Segment:
     """Readable before the character set is known, so that any message can be answered."""
     found = re.match(rb"(?:\xef\xbb\xbf)?\s*(MSH([!-/:-@\[-`{-~]{5})[^\r\n]{0,4000})", data)
     if not found or len(set(found[2])) < len(_OURS):
-        raise BadInput(
-            "An HL7 message starts with MSH and its delimiters: MSH|^~\\&|", code="no_header"
-        )
+        raise BadInput("An HL7 message starts with MSH and five delimiters.", code="no_header")
     delimiters = found[2].decode()
     codec = CODECS.get(charset_of(Segment(found[1].decode("latin-1"), 1, delimiters, "latin-1")))
     return Segment(found[1].decode(codec or "ascii", "replace"), 1, delimiters, codec or "ascii")
@@ -140,7 +141,7 @@ def write_segment(name: str, fields: Fields) -> str:
     return "|".join([name + _OURS if is_header else name, *texts]).rstrip("|") + "\r"
 
 
-def _write_field(content: Content, separators: str = "") -> str:
+def _write_field(content: Sequence[Any], separators: str = "") -> str:
     if isinstance(content, str):
         return "\\X2222\\" if content == _NULL else content.translate(_ESCAPES)
     separators = separators or ("^" if all(isinstance(part, str) for part in content) else "~^&")
