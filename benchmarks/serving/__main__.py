@@ -58,9 +58,7 @@ def main():
     contenders, seconds = (QUICK, 2) if options.quick else (EVERY, 4)
     manifest = load(MODELS / "crc-eml").manifest
     install_peers()
-    print(
-        "| Server | One sample, 16 connections | CPU each | 96 samples | Slowest 1% | CPU each |"
-    )
+    print("| Server | One sample, 16 connections | CPU each | 96 samples | Slowest 1% | CPU each |")
     print("|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as name:
         export(manifest, folder := Path(name))

@@ -1,6 +1,7 @@
 """A Panel as the database keeps it: a version, a JSON description, then the arrays."""
 
 import struct
+from functools import lru_cache
 
 import numpy as np
 import orjson
@@ -17,7 +18,7 @@ def to_bytes(panel: Panel) -> bytes:
     description = orjson.dumps(
         {
             "sample_ids": list(panel.sample_ids),
-            "columns": [c.name if c[1:] == _PLAIN else tuple(c) for c in panel.columns],
+            "columns": _described(panel.columns),
             "texts": [(int(column), list(cells)) for column, cells in panel.texts.items()],
             "details": {name: list(cells) for name, cells in panel.details.items()},
             "format": panel.format,
@@ -56,6 +57,12 @@ def from_bytes(data: bytes) -> Panel:
         "standards": floats[marks.size :].reshape(shape) if floats.size > marks.size else None,
     }
     return Panel(**fields)
+
+
+@lru_cache(maxsize=16)  # a LIMS sends the same analytes every time
+def _described(columns: tuple[Column, ...]) -> orjson.Fragment:
+    plain = [column.name if column[1:] == _PLAIN else tuple(column) for column in columns]
+    return orjson.Fragment(orjson.dumps(plain, option=orjson.OPT_SERIALIZE_NUMPY))
 
 
 def _column(stored: str | list[object]) -> Column:

@@ -85,7 +85,9 @@ def make_engine(url: URL, lock_wait: float, *, writes: bool) -> Engine:
 
 def _sqlite_engine(url: URL, lock_wait: float, writes: bool, **options: Any) -> Engine:
     # Left to itself, the driver begins transactions late, and not at all for reads.
-    arguments = {"isolation_level": None, "timeout": lock_wait, "cached_statements": 512}
+    arguments = {"isolation_level": None, "timeout": lock_wait}
+    if writes:
+        arguments["cached_statements"] = 512  # an insert has one for each number of rows
     engine = create_engine(url, connect_args=arguments, **options)
 
     @event.listens_for(engine, "connect")

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from sqlalchemy import Connection, Select, or_, select
+from sqlalchemy import Connection, bindparam, or_, select
 
 from panelscore.panels.panel import Panel
 from panelscore.panels.roles import controls_of
@@ -27,6 +27,16 @@ _STILL_STANDS = (
     .correlate(submissions, lenders)
     .exists()
 )
+# Built once, since building a query takes longer than running it.
+_NEWEST = (
+    select(lenders.c.submission_id, lenders.c.batch_id)
+    .join(submissions)
+    .where(lenders.c.model == bindparam("model"), _STILL_STANDS)
+    .where(lenders.c.submission_id.not_in(bindparam("besides")))
+    .order_by(lenders.c.submission_id.desc(), lenders.c.batch_id)
+)
+_OF_BATCHES = _NEWEST.where(lenders.c.batch_id.in_(bindparam("batches"))).limit(_MOST_LENDERS)
+_EARLIER = _NEWEST.limit(_EARLIER_BATCHES)
 
 
 def may_borrow(intake: Intake) -> bool:
@@ -37,26 +47,19 @@ def find_lenders(connection: Connection, intake: Intake, besides: Collection[int
     """Oldest first."""
     if not may_borrow(intake):
         return []
-    query: Select[int, str] = (
-        select(lenders.c.submission_id, lenders.c.batch_id)
-        .join(submissions)
-        .where(lenders.c.model == intake.deployed.name, _STILL_STANDS)
-        .order_by(lenders.c.submission_id.desc(), lenders.c.batch_id)
-    )
-    if besides:
-        query = query.where(lenders.c.submission_id.not_in(besides))
-    queries = [
-        query.where(lenders.c.batch_id.in_(names)).limit(_MOST_LENDERS)
+    given = {"model": intake.deployed.name, "besides": list(besides)}
+    found = [
+        connection.execute(_OF_BATCHES, given | {"batches": names}).all()
         for names in chunks(set(intake.panel.details["batch_id"]))
     ]
     if controls_of(intake.panel, intake.choices):
-        queries.append(query.limit(_EARLIER_BATCHES))
-    return sorted(
-        {(lender, batch) for each in queries for lender, batch in connection.execute(each)}
-    )
+        found.append(connection.execute(_EARLIER, given).all())
+    return sorted({(lender, batch) for rows in found for lender, batch in rows})
 
 
 def borrowed(connection: Connection, lent: Sequence[tuple[int, str]]) -> list[Panel]:
+    if not lent:
+        return []
     query = select(inputs.c.submission_id, inputs.c.controls)
     rows = connection.execute(query.where(inputs.c.submission_id.in_({key for key, _ in lent})))
     panels = {key: from_bytes(controls) for key, controls in rows}

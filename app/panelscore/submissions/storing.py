@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import repeat
 from typing import Any
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Connection, Table, bindparam, select
 
 from panelscore.accounts import lab
 from panelscore.audit.actor import SYSTEM
@@ -18,6 +18,8 @@ from panelscore.submissions.drafts import Draft, rows_of
 from panelscore.submissions.entities import Result, State, Stored
 from panelscore.submissions.reruns import Runs, latest_runs
 from panelscore.submissions.tables import files, inputs, lenders, panel_parts, results, submissions
+
+_TAKEN = select(submissions.c.retry_key).where(submissions.c.retry_key.in_(bindparam("keys")))
 
 
 def store_many(connection: Connection, drafts: list[Draft]) -> list[Stored | None]:
@@ -36,8 +38,7 @@ def _not_retries(connection: Connection, drafts: list[Draft]) -> list[Draft]:
     keys = [draft.submission.retry_key for draft in drafts]
     if not any(keys):
         return drafts
-    key = submissions.c.retry_key
-    taken = set(connection.scalars(select(key).where(key.in_(filter(None, keys)))))
+    taken = set(connection.scalars(_TAKEN, {"keys": list(filter(None, keys))}))
     fresh = []
     for draft, own in zip(drafts, keys, strict=True):
         if own is None or own not in taken:

@@ -17,7 +17,11 @@ class Shortcut:
 
     def __init__(self, app: ASGIApp, routes: Sequence[tuple[RouteContext, Rule]]) -> None:
         self._app = app
-        self._routes = [(r.methods or (), r.path_regex, r.endpoint, rule) for r, rule in routes]
+        self._routes = [
+            (route.methods or (), route.path_regex, route.endpoint, rule)
+            for route, rule in routes
+            if route.endpoint
+        ]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # A browser's form is read for its CSRF token, and FastAPI then closes its files.

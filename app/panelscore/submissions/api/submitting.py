@@ -30,7 +30,7 @@ router = APIRouter(prefix=PREFIX, tags=["Submissions"])
 _DEFAULT_OPTIONS = Options()
 _LONGEST_KEY = 255
 # Up to these sizes, the work is done sooner than a thread could be handed it.
-_QUICK_BYTES = 400_000
+_QUICK_BYTES = 1_000_000
 _QUICK_RESULTS = 500
 
 
