@@ -156,6 +156,8 @@ def test_a_validation_asks_for_a_missing_analyte_before_it_is_queued(technician,
     assert f"mapping:{wanted}" in filled_in(asked)
     number = start(technician, cohort, filled_in(asked) | {f"mapping:{wanted}": "renamed"})
     assert options_of(database, number).input.mapping == {"renamed": wanted}
+    again = filled_in(technician.get(f"{cohort}/plan?like={number}"))
+    assert again[f"mapping:{wanted}"] == "renamed"
 
 
 @on_both_databases

@@ -38,7 +38,8 @@ def is_alive(process):
 def test_noise_is_reported_as_chance_and_only_new_samples_validate_it(
     admin, database, environment, tmp_path
 ):
-    noise = as_csv(simulate(effect=0))
+    # Not seed 0, where one analyte has an AUC of 0.73 by luck.
+    noise = as_csv(simulate(effect=0, seed=2))
     cohort, later = upload(admin, noise), upload(admin, as_csv(simulate(effect=0, seed=1)))
     validation = SCREENING | {"goal": "validate", "model": "mine@1"}
     with worker(environment) as process:
@@ -47,12 +48,16 @@ def test_noise_is_reported_as_chance_and_only_new_samples_validate_it(
         on_own = ended(database, start(admin, cohort, validation))
         on_new = ended(database, start(admin, later, validation))
         compared = ended(database, start(admin, later, SCREENING | {"goal": "compare"}))
+        cases = upload(admin, as_csv(simulate(seed=3, group=["case"] * 60)))
+        only = {key: value for key, value in validation.items() if key != "class:control"}
+        on_cases = ended(database, start(admin, cases, only))
         loaded = " ".join(area.path for area in psutil.Process(process.pid).memory_maps())
 
     assert "no better than chance" in page.lower()
     assert "registered and inactive" in page
     assert "sklearn" not in loaded
     assert "not recorded" in on_own.remark
+    assert "only one class" in on_cases.remark
     assert compared.state == "done"
     with database.read() as connection:
         recorded = last_validation(connection, find(connection, "mine", "1").id)

@@ -77,7 +77,7 @@ MENUS = {
         "specificity": "Reach a specificity",
     },
     "search": {
-        "auto": "Global for few markers, else gradient",
+        "auto": "By the number of markers",
         "global": "Global: try every set",
         "gradient": "Gradient: drop markers in turn",
         "none": "None: keep all that pass the screen",

@@ -134,9 +134,9 @@ def _model(database: Database, goal: Goal, form: Fields) -> Deployed:
 
 
 def _choices(setting: Setting, given: Choices, form: dict[str, str]) -> Choices:
-    """A validation's questions vanish once answered, so `form` carries their answers on."""
+    """Questions on units vanish once answered, so `form` carries their answers on."""
     if setting.deployed:
-        form["choices"] = given.model_dump_json(exclude_defaults=True)
+        form["choices"] = given.model_dump_json(exclude_defaults=True, exclude={"mapping"})
     if form.get("unit"):
         given = given.model_copy(update={"units": given.units | {"*": form["unit"]}})
     return setting.upload.choices.model_copy(update=given.model_dump(exclude_defaults=True))

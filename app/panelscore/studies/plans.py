@@ -17,6 +17,7 @@ Fields = Mapping[str, str]
 
 _ONE_COLUMN = ("subject", "batch", "site", "stage")
 _SWITCHES = ("average_repeats", "drop_drifting", "drop_near_blank")
+_ONE_CLASS = (["positive"], ["negative"])
 _HELD_OUT = 0.34
 
 
@@ -69,7 +70,7 @@ def plan_from(goal: Goal, form: Fields, choices: Choices, deployed: Deployed | N
 def _classes(goal: Goal, form: Fields) -> dict[str, Any]:
     sides = _by_answer(form, "class")
     positive, negative = sides.get("positive", []), sides.get("negative", [])
-    if goal.task == "validate" and not goal.is_survival and (positive or negative):
+    if goal.task == "validate" and not goal.is_survival and list(sides) in _ONE_CLASS:
         # The options want both lists, though a cohort to validate on may be of one class.
         positive, negative = positive or ["(no cases)"], negative or ["(no controls)"]
     if not positive or not negative:
@@ -123,7 +124,11 @@ def _method(form: Fields, compared: str | None) -> dict[str, Any]:
     preprocessing |= _share(form, "detected")
     if preprocessing.get("normalisation") in ("internal_standard", "creatinine"):
         preprocessing |= _given(form, "reference")
-    fields = {"recipe": recipe, "preprocessing": preprocessing, "threshold": threshold}
+    fields: dict[str, Any] = {
+        "recipe": recipe,
+        "preprocessing": preprocessing,
+        "threshold": threshold,
+    }
     if recipe in WITH_PANEL_SIZE and not compared:
         fields["settings"] = _count(form, "panel_size")
     if threshold in ("sensitivity", "specificity"):
