@@ -91,7 +91,8 @@ def test_the_api_description_gives_each_operation_its_key_and_its_problems(lims)
     for path, operations in document["paths"].items():
         for operation in operations.values():
             assert ("security" in operation) != path.startswith("/health")
-            assert "application/problem+json" in operation["responses"]["503"]["content"]
+            kind = "fhir" if path.startswith("/fhir") else "problem"
+            assert f"application/{kind}+json" in operation["responses"]["503"]["content"]
     references = set(re.findall(r'#/components/schemas/([^"]+)', json.dumps(document)))
     assert references <= document["components"]["schemas"].keys()
 
