@@ -24,7 +24,7 @@ def test_all_nine_algorithms_find_a_signal_and_every_pair_is_tested():
     found = compared(simulate(40, 4, effect=2.5), "algorithms")
     assert (len(found.entries), len(found.contrasts)) == (9, 36)
     assert min(aucs(found).values()) > 0.75
-    assert all(one.auc_difference >= -1e-12 and one.fdr >= one.p - 1e-12 for one in found.contrasts)
+    assert all(one.difference >= -1e-12 and one.fdr >= one.p - 1e-12 for one in found.contrasts)
 
 
 def test_a_comparison_is_delongs_test_of_what_training_would_report():

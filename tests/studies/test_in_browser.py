@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.machine import shared_data
+from tests.support.survival import survival_columns, survival_csv
 
 STUDY = 600_000
 
@@ -56,6 +57,27 @@ def test_a_cohort_becomes_an_active_model_that_scores_a_file(open_page):
     page.wait_for_url("**/submissions/1")
     assert "our-crc" in page.inner_text("main")
     assert page.locator("tbody tr", has_text="Positive").count() > 10
+
+
+def test_prognostic_methods_are_compared(open_page):
+    page = open_page("technician")
+    upload(
+        page, {"name": "a.csv", "mimeType": "text/csv", "buffer": survival_csv(survival_columns())}
+    )
+    page.get_by_label("Compare prognostic methods").check()
+    page.select_option("[name=time]", "months")
+    page.select_option("[name=event]", "died")
+    press(page, "Continue")
+    page.get_by_label("Use of age").select_option("covariates")
+    page.get_by_label("What to compare").select_option("searches")
+    press(page, "Start the study")
+
+    page.get_by_label("Verdict").wait_for(timeout=STUDY)
+    assert "has the highest concordance" in page.get_by_label("Verdict").inner_text()
+    assert {"gradient", "covariates alone"} <= set(
+        page.locator("tbody tr > :first-child").all_inner_texts()
+    )
+    assert "--by searches" in page.locator("main").text_content()
 
 
 def test_a_survival_cohort_becomes_a_report(open_page):

@@ -1,28 +1,34 @@
 """`panelscore compare`."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from panelscore.cli import options as shared
 from panelscore.cli import training_options as study
 from panelscore.cli.reporting import Report, Reporter, Tables
+from panelscore.training.recipes import PROGNOSTIC
 
 commands = typer.Typer()
 
 By = Annotated[
-    Literal["algorithms", "normalisations", "rankers", "blocks", "recipes"],
-    typer.Option(help="What to compare."),
+    str | None,
+    typer.Option(
+        metavar="WHAT",
+        help="Screening: algorithms (the default), normalisations, rankers, blocks or recipes. "
+        "Survival: fitnesses (the default), groupings, searches or blocks.",
+    ),
 ]
 Only = Annotated[
     str, typer.Option(metavar="NAMES", help="Just these contenders.", show_default=False)
 ]
 Recipe = Annotated[
-    str,
+    str | None,
     typer.Option(
         "--recipe",
         metavar="RECIPE",
-        help="What normalisations and blocks are tried with. A .toml file also gives the cohort.",
+        help="What normalisations and blocks are tried with: by default lasso, or prognostic "
+        "with --time. A .toml file also gives the cohort.",
     ),
 ]
 
@@ -30,14 +36,20 @@ Recipe = Annotated[
 @commands.command()
 def compare(
     files: shared.Files,
-    by: By = "algorithms",
+    by: By = None,
     only: Only = "",
-    source: Recipe = "lasso",
+    source: Recipe = None,
     outcome: study.Outcome = None,
     positive: study.Positive = None,
     negative: study.Negative = None,
     clinical: study.Clinical = None,
     answers: study.Answers = None,
+    time: study.Time = None,
+    event: study.Event = None,
+    markers: study.Markers = None,
+    covariates: study.Covariates = None,
+    categorical: study.Categorical = None,
+    search: study.Search = None,
     subject: study.Subject = None,
     ignore: study.Ignore = None,
     keep: study.Keep = None,
@@ -64,9 +76,12 @@ def compare(
     quantity: shared.Quantity = None,
     as_json: shared.Json = False,
 ) -> None:
-    """Compare algorithms, normalisations, rankers, blocks or recipes on the same folds."""
-    base = study.recipe_options(source)
-    if by in ("algorithms", "recipes") or (by == "rankers" and base.recipe != "lasso"):
+    """Compare ways to model a cohort, for screening or for survival, on the same folds."""
+    base = study.recipe_options(source or (PROGNOSTIC if time or event else "lasso"))
+    is_survival = base.recipe == PROGNOSTIC
+    by = by or ("fitnesses" if is_survival else "algorithms")
+    is_foreign = by in ("algorithms", "recipes") or (by == "rankers" and base.recipe != "lasso")
+    if is_foreign and not is_survival:
         # Of a recipe file, only the cohort and its preprocessing apply to these.
         base = base.model_copy(update={"recipe": "lasso", "settings": {}})
     options = study.options_from(locals(), base)
@@ -74,10 +89,15 @@ def compare(
     from panelscore.cli.working import working
     from panelscore.training.cohort import take_in
     from panelscore.training.compare import compare as run
+    from panelscore.training.compare_survival import compare_survival
 
     reporter = Reporter(as_json, report, tables)
-    intake = take_in(shared.read_paths(files, options.input), options)
+    panel = shared.read_paths(files, options.input)
     names = [name.strip() for name in only.split(",") if name.strip()]
     with working(workers, scheduler) as progress:
-        comparison = run(intake, options, by, names, progress)
+        comparison = (
+            compare_survival(panel, options, by, names, progress)
+            if is_survival
+            else run(take_in(panel, options), options, by, names, progress)
+        )
     reporter.report(comparison, options)

@@ -80,6 +80,18 @@ class Panel:
             return self.texts[column]
         return ["" if np.isnan(value) else f"{value:.15g}" for value in self.values[:, column]]
 
+    def select(self, columns: Sequence[int]) -> "Panel":
+        """Some of the columns for the same samples."""
+        index = list(columns)
+        return replace(
+            self,
+            columns=tuple(self.columns[column] for column in index),
+            values=self.values[:, index],
+            marks=self.marks[:, index],
+            texts={at: self.texts[old] for at, old in enumerate(index) if old in self.texts},
+            standards=None if self.standards is None else self.standards[:, index],
+        )
+
     def take(self, rows: Sequence[int]) -> "Panel":
         """The same columns for some of the samples."""
         index = np.asarray(rows, dtype=np.int64)

@@ -21,7 +21,8 @@ from panelscore.scoring.bundle import Model
 from panelscore.scoring.decisions import Threshold
 from panelscore.scoring.results import RESEARCH_USE_ONLY
 from panelscore.statistics.pathways import Pathway
-from panelscore.training.compare import Comparison
+from panelscore.training.compare import Comparison, Ranking
+from panelscore.training.compare_survival import SurvivalComparison
 from panelscore.training.options import Options
 from panelscore.training.prognostic import study as prognostic
 from panelscore.training.study import Study
@@ -55,7 +56,16 @@ def report_of(
             )
         case Comparison():
             title, kind = f"Comparison of {findings.compared}", "Screening"
-            verdict, outline = verdicts.of_comparison(findings), _comparison(findings, options)
+            verdict, how = (
+                verdicts.of_comparison(findings),
+                methods.of_comparison(findings, options),
+            )
+            outline = _comparison(findings, comparison.contenders(findings), how)
+        case SurvivalComparison():
+            title, kind = f"Comparison of {findings.compared}", "Survival"
+            verdict = verdicts.of_survival_comparison(findings)
+            how = methods.of_survival_comparison(findings, options)
+            outline = _comparison(findings, comparison.signatures(findings), how)
         case prognostic.Study():
             title, kind = _named("Study of", findings.model), "Recipe prognostic"
             verdict, outline = verdicts.of_survival(findings), _prognostic(findings, options, model)
@@ -109,11 +119,11 @@ def _validation(validation: Validation, options: Options, model: Model | None) -
     }
 
 
-def _comparison(compared: Comparison, options: Options) -> Outline:
+def _comparison(compared: Ranking, figures: Iterable[Block], how: Iterable[Block]) -> Outline:
     return {
-        "Performance": comparison.contenders(compared),
+        "Performance": figures,
         "Columns": cohort.columns(compared.candidates, compared.dropped),
-        "Methods": methods.of_comparison(compared, options),
+        "Methods": how,
         "Appendix": [comparison.pairs(compared)],
     }
 

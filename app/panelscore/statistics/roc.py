@@ -49,8 +49,10 @@ def compare_aucs(
 ) -> Comparison:
     """The paired test of two scores on the same rows."""
     gaps = _placements(is_case, first) - _placements(is_case, second)
-    difference = float(gaps[is_case].mean())
-    error = _standard_error(is_case, gaps, subjects)
+    return paired(float(gaps[is_case].mean()), _standard_error(is_case, gaps, subjects))
+
+
+def paired(difference: float, error: float) -> Comparison:
     z = difference / max(error, 1e-12)
     interval = (difference - Z_95 * error, difference + Z_95 * error)
     return Comparison(difference, interval, z, erfc(abs(z) / sqrt(2)))

@@ -58,13 +58,15 @@ def check_cohort(panel: Panel, plan: Plan) -> None:
     options = plan.options
     if plan.deployed:
         _check_validation(panel, plan.deployed, options)
-    elif options.recipe == PROGNOSTIC:
-        prognostic.prepare(panel, options)
+        return
+    if options.recipe == PROGNOSTIC:
+        blocks = prognostic.prepare(panel, options)[2].blocks
     else:
         cohort = take_in(panel, options).cohort
         prepare(cohort, options.preprocessing)
-        if plan.compared == "blocks" and len(cohort.blocks) < 2:
-            raise BadInput("To compare files, upload one file for each platform.")
+        blocks = cohort.blocks
+    if plan.compared == "blocks" and len(blocks) < 2:
+        raise BadInput("To compare files, upload one file for each platform.")
 
 
 def _check_validation(panel: Panel, deployed: Deployed, options: Options) -> None:

@@ -43,6 +43,9 @@ GOALS = {
     "compare": Goal(
         "compare", False, "Compare screening methods", "Try several on the same folds."
     ),
+    "compare-survival": Goal(
+        "compare", True, "Compare prognostic methods", "Try several searches on the same folds."
+    ),
 }
 
 # Each maps an option's value to its wording. The first is the default.
@@ -54,6 +57,12 @@ MENUS = {
         "rankers": "Ways to rank analytes, each in the lasso recipe",
         "blocks": "Each file alone and all together, with the recipe below",
         "recipes": "All five recipes (the slowest)",
+    },
+    "compared_survival": {
+        "fitnesses": "Fitness measures: what makes one marker set the better",
+        "groupings": "Ways to group the markers before the search",
+        "searches": "Global and gradient searches",
+        "blocks": "Each file alone and all together",
     },
     "normalisation": {
         "none": "None",

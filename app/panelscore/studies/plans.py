@@ -59,11 +59,12 @@ def plan_from(goal: Goal, form: Fields, choices: Choices, deployed: Deployed | N
         "missing": _entries(form, "missing", ","),
         "times": _entries(form, "times", ","),
     }
-    compared = _chosen(form, "compared") if goal.task == "compare" else None
+    menu = "compared_survival" if goal.is_survival else "compared"
+    compared = _chosen(form, menu) if goal.task == "compare" else None
     if goal.task == "train":
         fields |= _model(form)
     if goal.task != "validate":
-        fields |= _search(form) if goal.is_survival else _method(form, compared)
+        fields |= _search(form, compared) if goal.is_survival else _method(form, compared)
     return Plan(goal.task, checked(Options, fields), deployed, compared)
 
 
@@ -112,8 +113,9 @@ def _model(form: Fields) -> dict[str, Any]:
     return fields | {"card": card, "holdout": _HELD_OUT if "holdout" in form else None}
 
 
-def _search(form: Fields) -> dict[str, Any]:
-    settings: dict[str, Any] = {name: _chosen(form, name) for name in ("search", "risk_groups")}
+def _search(form: Fields, compared: str | None) -> dict[str, Any]:
+    menus = () if compared else ("search", "risk_groups")
+    settings: dict[str, Any] = {name: _chosen(form, name) for name in menus}
     return {"settings": settings | _count(form, "max_markers")}
 
 

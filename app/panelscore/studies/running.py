@@ -19,9 +19,11 @@ from panelscore.studies import cohorts
 from panelscore.studies.background import BUNDLE, PAGE, Outcome, study_of
 from panelscore.training.cohort import take_in
 from panelscore.training.compare import compare
+from panelscore.training.compare_survival import compare_survival
 from panelscore.training.options import Options
 from panelscore.training.progress import Step
 from panelscore.training.recipe_file import from_toml
+from panelscore.training.recipes import PROGNOSTIC
 from panelscore.training.spreading import spread
 from panelscore.training.train import train
 from panelscore.training.validate import TRAINING_COHORT, validate
@@ -62,6 +64,8 @@ def _fit(
 
     panel, settings = upload.read(options.input), load_settings()
     with spread(settings.study_workers, settings.dask_scheduler, spare_cores=1):
+        if study.compared and options.recipe == PROGNOSTIC:
+            return None, compare_survival(panel, options, study.compared, (), progress)
         if study.compared:
             return None, compare(take_in(panel, options), options, study.compared, (), progress)
         return train(panel, options, progress)

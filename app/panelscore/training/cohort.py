@@ -68,16 +68,8 @@ class Cohort:
         return replace(self, is_case=self.is_case[rows], outcomes=self.outcomes[rows])
 
     def select(self, chosen: Sequence[int]) -> "Cohort":
-        whole, index = self.panel, list(chosen)
-        panel = replace(
-            whole,
-            columns=tuple(whole.columns[column] for column in index),
-            values=whole.values[:, index],
-            marks=whole.marks[:, index],
-            texts={},
-            standards=None if whole.standards is None else whole.standards[:, index],
-        )
-        return replace(self, panel=panel, analytes=tuple(self.analytes[i] for i in index))
+        analytes = tuple(self.analytes[index] for index in chosen)
+        return replace(self, panel=self.panel.select(chosen), analytes=analytes)
 
 
 @dataclass(frozen=True, eq=False)

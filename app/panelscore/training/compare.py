@@ -1,14 +1,14 @@
 """Several ways to model one cohort, each nested in the same outer folds."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from itertools import combinations
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, ClassVar, NamedTuple, TypeVar, get_args
 
 import numpy as np
 
 from panelscore.basics import Bools, Floats, Record
-from panelscore.errors import BadInput, listed
+from panelscore.errors import BadInput, TooLarge, listed
 from panelscore.statistics import roc
 from panelscore.statistics.univariate import false_discovery_rates
 from panelscore.training.breakdown import block_cohorts
@@ -26,7 +26,7 @@ from panelscore.training.recipes import RECIPES, recipe_named
 from panelscore.training.selection.rankers import RANKERS
 from panelscore.validation import checked
 
-Compared = Literal["algorithms", "normalisations", "rankers", "blocks", "recipes"]
+Result = TypeVar("Result")
 
 RANKED_PANEL = 10  # rankers are compared at one panel size, unless the settings give another
 
@@ -38,25 +38,36 @@ class Entry(Record):
 
 
 class Contrast(Record):
-    """DeLong's paired test. `first` has the higher AUC."""
+    """A paired test. `first` has the higher figure."""
 
     first: str
     second: str
-    auc_difference: float
+    difference: float
     interval: tuple[float, float]
     p: float
     fdr: float  # over all pairs
 
 
-class Comparison(Record):
-    compared: Compared
-    entries: list[Entry]  # highest AUC first
+class Ranking(Record):
+    """What a comparison holds beside its entries, for screening and for survival."""
+
+    measure: ClassVar[str]
+    test: ClassVar[str]
+
+    compared: str
     contrasts: list[Contrast]
     skipped: dict[str, str]  # what does not apply to this cohort, and why
     candidates: list[str]
     dropped: dict[str, str]
     notes: list[str]
     warnings: list[str]
+
+
+class Comparison(Ranking):
+    measure: ClassVar[str] = "AUC"
+    test: ClassVar[str] = "DeLong's paired test"
+
+    entries: list[Entry]  # highest AUC first
 
 
 class _HeldOut(NamedTuple):
@@ -70,34 +81,26 @@ _Contender = Callable[[Progress, str], _HeldOut]
 def compare(
     intake: Intake,
     options: Options,
-    compared: Compared,
+    compared: str,
     only: Sequence[str] = (),
     progress: Progress = quietly,
 ) -> Comparison:
     """Everything but `compared` is as `options` say. `only` names some of the contenders."""
     cohort = intake.cohort
+    require_among([compared], _CONTENDERS, "comparisons for screening")
     _check_settings(options, compared)
     contenders = _CONTENDERS[compared](cohort, options)
-    if unknown := [name for name in only if name not in contenders]:
-        raise BadInput(f"{listed(unknown)} is not among the {compared}: {listed(contenders)}.")
     prepared = prepare(cohort, options.preprocessing)
-    results, skipped = {}, {}
-    for name in dict.fromkeys(only or contenders):
-        try:
-            results[name] = contenders[name](progress, name)
-        except BadInput as refusal:
-            skipped[name] = refusal.message
-    if len(results) < 2:
-        reasons = "".join(f" {name}: {reason}" for name, reason in skipped.items())
-        raise BadInput(f"A comparison needs two or more {compared}.{reasons}")
+    results, skipped = run_each(contenders, compared, only, progress)
 
     folds = outer_folds(cohort, options.seed)
     entries = [_entry(name, cohort, folds, result) for name, result in results.items()]
     entries.sort(key=lambda entry: -(entry.performance.auc or 0))
+    test = partial(roc.compare_aucs, cohort.is_case, subjects=cohort.subjects)
     return Comparison(
         compared=compared,
         entries=entries,
-        contrasts=_contrasts(cohort, {entry.name: results[entry.name] for entry in entries}),
+        contrasts=contrasts_of({one.name: results[one.name].scores for one in entries}, test),
         skipped=skipped,
         candidates=[cohort.analytes[column].name for column in prepared.columns],
         dropped=intake.dropped | prepared.dropped,
@@ -106,7 +109,32 @@ def compare(
     )
 
 
-def _check_settings(options: Options, compared: Compared) -> None:
+def require_among(names: Sequence[str], known: Collection[str], kind: str) -> None:
+    if unknown := [name for name in names if name not in known]:
+        raise BadInput(f"{listed(unknown)} is not among the {kind}: {listed(known)}.")
+
+
+def run_each(
+    contenders: Mapping[str, Callable[[Progress, str], Result]],
+    compared: str,
+    only: Sequence[str],
+    progress: Progress,
+) -> tuple[dict[str, Result], dict[str, str]]:
+    """The results, and why each of the others was skipped."""
+    require_among(only, contenders, compared)
+    results, skipped = {}, {}
+    for name in dict.fromkeys(only or contenders):
+        try:
+            results[name] = contenders[name](progress, name)
+        except (BadInput, TooLarge) as refusal:
+            skipped[name] = refusal.message
+    if len(results) < 2:
+        reasons = "".join(f" {name}: {reason}" for name, reason in skipped.items())
+        raise BadInput(f"A comparison needs two or more {compared}.{reasons}")
+    return results, skipped
+
+
+def _check_settings(options: Options, compared: str) -> None:
     if compared in ("algorithms", "recipes") and options.settings:
         raise BadInput(
             f"Settings belong to one recipe, so they do not go with comparing {compared}."
@@ -126,19 +154,16 @@ def _entry(name: str, cohort: Cohort, folds: list[Fold], result: _HeldOut) -> En
     )
 
 
-def _contrasts(cohort: Cohort, results: dict[str, _HeldOut]) -> list[Contrast]:
-    tests = {
-        (first, second): roc.compare_aucs(
-            cohort.is_case, results[first].scores, results[second].scores, cohort.subjects
-        )
-        for first, second in combinations(results, 2)
-    }
+def contrasts_of(
+    scores: Mapping[str, Floats], paired: Callable[[Floats, Floats], roc.Comparison]
+) -> list[Contrast]:
+    tests = {pair: paired(scores[pair[0]], scores[pair[1]]) for pair in combinations(scores, 2)}
     rates = false_discovery_rates(np.array([test.p for test in tests.values()]))
     return [
         Contrast(
             first=first,
             second=second,
-            auc_difference=test.difference,
+            difference=test.difference,
             interval=test.interval,
             p=test.p,
             fdr=rate,

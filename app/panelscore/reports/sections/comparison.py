@@ -1,54 +1,88 @@
 """Several ways to model one cohort, side by side."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from statistics import stdev
 
 from panelscore.reports.cells import number, p_value, with_interval
 from panelscore.reports.document import Block, Cell, Paragraph, Table
-from panelscore.reports.sections.performance import areas, counts
-from panelscore.training.compare import Comparison, Entry
+from panelscore.reports.sections.performance import against_chance, areas, counts
+from panelscore.training.compare import Comparison, Ranking
+from panelscore.training.compare_survival import BASELINE, SurvivalComparison
 
 
 def contenders(comparison: Comparison) -> Iterator[Block]:
-    best = comparison.entries[0]
-    against_best = {one.second: one for one in comparison.contrasts if one.first == best.name}
-
-    def row(entry: Entry) -> list[Cell]:
-        figures, test = entry.performance, against_best.get(entry.name)
-        return [
-            entry.name,
-            with_interval(figures.auc, figures.auc_interval),
-            number(stdev(entry.fold_aucs)),
-            number(figures.sensitivity, 2),
-            number(figures.specificity, 2),
-            *([p_value(test.p), p_value(test.fdr)] if test else ["", ""]),
+    entries = comparison.entries
+    yield Paragraph(
+        f"{counts(entries[0].performance)} There are {len(comparison.candidates)} columns."
+    )
+    yield from areas("Nested AUC", {one.name: one.performance for one in entries})
+    cells: dict[str, list[Cell]] = {
+        one.name: [
+            with_interval(one.performance.auc, one.performance.auc_interval),
+            _spread(one.fold_aucs),
+            number(one.performance.sensitivity, 2),
+            number(one.performance.specificity, 2),
         ]
+        for one in entries
+    }
+    yield from _against_best(comparison, ["AUC", "SD of folds", "Sens.", "Spec."], cells)
 
-    yield Paragraph(f"{counts(best.performance)} There are {len(comparison.candidates)} columns.")
-    yield from areas("Nested AUC", {one.name: one.performance for one in comparison.entries})
+
+def signatures(comparison: SurvivalComparison) -> Iterator[Block]:
+    entries, best = comparison.entries, comparison.entries[0].performance
+    found = comparison.estimates
+    baseline = (
+        " A signature's figure is that of its markers' score, without the covariates. Training "
+        "shows what it adds to them."
+    )
+    yield Paragraph(
+        f"All are judged on the same {best.n} patients, with {best.events} events. There are "
+        f"{len(comparison.candidates)} markers.{baseline * (BASELINE in found)}"
+    )
+    yield from against_chance("Nested concordance", "Concordance", found)
+    cells: dict[str, list[Cell]] = {
+        one.name: [with_interval(*found[one.name]), _spread(one.fold_concordances)]
+        for one in entries
+    }
+    yield from _against_best(comparison, ["Concordance", "SD of folds"], cells)
+
+
+def _spread(folds: list[float]) -> Cell:
+    return number(stdev(folds) if len(folds) > 1 else None)
+
+
+def _against_best(
+    comparison: Ranking, header: list[str], cells: Mapping[str, list[Cell]]
+) -> Iterator[Block]:
+    best = next(iter(cells))
+    tests = {
+        one.second: [p_value(one.p), p_value(one.fdr)]
+        for one in comparison.contrasts
+        if one.first == best
+    }
     yield Table(
         "comparison",
         "Nested on the same five folds",
-        [comparison.compared.capitalize(), "AUC", "SD of folds", "Sens.", "Spec.", "p", "FDR"],
-        list(map(row, comparison.entries)),
-        f"p is DeLong's, against {best.name}.",
+        [comparison.compared.capitalize(), *header, "p", "FDR"],
+        [[name, *own, *tests.get(name, ["", ""])] for name, own in cells.items()],
+        f"p is from {comparison.test}, against '{best}'.",
     )
     for name, reason in comparison.skipped.items():
         yield Paragraph(f"Skipped {name}: {reason}")
 
 
-def pairs(comparison: Comparison) -> Table:
+def pairs(comparison: Ranking) -> Table:
     return Table(
         "pairs",
         "Each against each",
-        ["Higher", "Lower", "Difference in AUC", "p", "FDR"],
+        ["Higher", "Lower", f"Difference in {comparison.measure}", "p", "FDR"],
         [
             [
-                *(one.first, one.second, with_interval(one.auc_difference, one.interval)),
+                *(one.first, one.second, with_interval(one.difference, one.interval)),
                 *(p_value(one.p), p_value(one.fdr)),
             ]
             for one in comparison.contrasts
         ],
-        "DeLong's paired test, with the false discovery rate over all pairs.",
+        f"p is from {comparison.test}, with the false discovery rate over all pairs.",
         text_columns=(0, 1),
     )

@@ -9,6 +9,7 @@ from panelscore.reports.sections.selection import METRICS
 from panelscore.reports.sections.signature import FITNESS
 from panelscore.scoring.bundle import Model
 from panelscore.training.compare import Comparison
+from panelscore.training.compare_survival import SurvivalComparison
 from panelscore.training.options import Options
 from panelscore.training.prognostic import study as prognostic
 from panelscore.training.provenance import library_versions
@@ -78,14 +79,26 @@ def of_comparison(comparison: Comparison, options: Options) -> Iterator[Paragrap
     yield _provenance(options.seed, None)
 
 
+def of_survival_comparison(comparison: SurvivalComparison, options: Options) -> Iterator[Paragraph]:
+    changed = [f"{name} = {value}" for name, value in options.settings.items()]
+    yield _joined(
+        *_follow_up(options),
+        f"After Alnabulsi et al. (2022), signatures were found with each of the "
+        f"{comparison.compared}, nested in the same five outer folds.",
+        f"The settings were otherwise {listed(changed)}." if changed else "",
+        "Harrell's concordance compares patients of one fold, among those whom every contender "
+        "could score. Intervals are 95%; they and the paired tests are the infinitesimal "
+        "jackknife's, and somewhat too narrow, since folds share training patients.",
+    )
+    yield _provenance(options.seed, None)
+
+
 def of_survival(
     report: prognostic.Report, options: Options, model: Model | None
 ) -> Iterator[Paragraph]:
     is_trained = isinstance(report, prognostic.Study)
     yield _joined(
-        *_rows(options),
-        f"Time was '{options.time}' and the event '{options.event}'.",
-        f"The covariates were {listed(options.covariates, 30)}." if options.covariates else "",
+        *_follow_up(options),
         *(_search(report) if isinstance(report, prognostic.Study) else ()),
         f"{report.performance.method}.",
         _SURVIVAL,
@@ -102,6 +115,13 @@ def _rows(options: Options) -> Iterator[str]:
         yield f"Rows were kept where {listed(options.where)}."
     if options.missing:
         yield f"{listed(options.missing)} stood for no value."
+
+
+def _follow_up(options: Options) -> Iterator[str]:
+    yield from _rows(options)
+    yield f"Time was '{options.time}' and the event '{options.event}'."
+    if covariates := dict.fromkeys((*options.covariates, *options.categorical)):
+        yield f"The covariates were {listed(covariates, 30)}."
 
 
 def _cohort(options: Options) -> Iterator[str]:

@@ -158,8 +158,14 @@ def areas(title: str, lines: Mapping[str, Performance]) -> Iterator[Figure]:
     found = {
         name: (one.auc, one.auc_interval) for name, one in lines.items() if one.auc is not None
     }
+    return against_chance(title, "AUC", found)
+
+
+def against_chance(
+    title: str, measure: str, found: Mapping[str, plots.Estimated]
+) -> Iterator[Figure]:
     if 1 < len(found) <= MOST_PLOTTED:
-        draw = partial(plots.intervals, found, "AUC")
+        draw = partial(plots.intervals, found, measure)
         yield Figure(title, "The dotted line is chance.", draw, True, rows_height(len(found)))
 
 

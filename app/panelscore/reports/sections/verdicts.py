@@ -1,11 +1,13 @@
 """The few lines that a report opens with. Only a held-out figure decides them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from panelscore.reports.cells import number, p_stated, with_interval
 from panelscore.reports.document import KeyFigure, Tone, Verdict
+from panelscore.reports.plots.performance import Estimated
 from panelscore.scoring.performance import SurvivalPerformance
-from panelscore.training.compare import Comparison
+from panelscore.training.compare import Comparison, Ranking
+from panelscore.training.compare_survival import BASELINE, SurvivalComparison
 from panelscore.training.performance import Performance
 from panelscore.training.prognostic import study as prognostic
 from panelscore.training.study import Study
@@ -61,26 +63,39 @@ def of_validation(validation: Validation) -> Verdict:
 
 
 def of_comparison(comparison: Comparison) -> Verdict:
-    best, *others = comparison.entries
-    warnings = [*_too_few(best.performance), *comparison.warnings]
-    beaten = sum(one.first == best.name and one.fdr < 0.05 for one in comparison.contrasts)
-    area, interval = best.performance.auc, best.performance.auc_interval
-    tone = _judged(interval, _SEPARATES, warnings, is_within_chance(area, interval))[1]
+    entries = comparison.entries
+    found = {one.name: (one.performance.auc, one.performance.auc_interval) for one in entries}
+    return _of_ranking(comparison, found, _AUC, _too_few(entries[0].performance))
+
+
+def of_survival_comparison(comparison: SurvivalComparison) -> Verdict:
+    found, warnings = comparison.estimates, _too_few_events(comparison.entries[0].performance)
+    if {name for name in found if not is_within_chance(*found[name])} == {BASELINE}:
+        warnings.append("No signature is better than chance here. Only the covariates are.")
+    return _of_ranking(comparison, found, _CONCORDANCE, warnings)
+
+
+def _of_ranking(
+    comparison: Ranking, found: Mapping[str, Estimated], meaning: str, first_warnings: list[str]
+) -> Verdict:
+    best, *others = found
+    warnings, measure = [*first_warnings, *comparison.warnings], comparison.measure
+    beaten = sum(one.first == best and one.fdr < 0.05 for one in comparison.contrasts)
+    tone = _judged(found[best][1], "", warnings, is_within_chance(*found[best]))[1]
     clearly = {0: "none of the others", len(others): "every other"}.get(
         beaten, f"{beaten} of the {len(others)} others"
     )
-    headline = f"'{best.name}' has the highest AUC, and is clearly ahead of {clearly}."
+    headline = f"'{best}' has the highest {measure}, and is clearly ahead of {clearly}."
     if tone == "bad":
         headline = f"Even the best of these {comparison.compared} is no better than chance."
-    figures = [_area(f"Nested AUC, {one.name}", one.performance) for one in comparison.entries[:3]]
+    figures = [_estimate(f"Nested {measure}, {name}", *found[name]) for name in list(found)[:3]]
     luck = "The best of several was also the luckiest: expect a little less of it on new samples."
-    return Verdict(headline, tone, figures, f"{_AUC} {luck}", warnings, comparison.notes)
+    return Verdict(headline, tone, figures, f"{meaning} {luck}", warnings, comparison.notes)
 
 
 def of_survival(report: prognostic.Report) -> Verdict:
-    found, warnings, is_chance = report.performance, list(report.warnings), False
-    if found.events < FEWEST_FOR_A_VERDICT:
-        warnings.insert(0, f"Too few subjects for a firm figure: {found.events} had the event.")
+    found, is_chance = report.performance, False
+    warnings = [*_too_few_events(found), *report.warnings]
     figures, basis = [_concordance("Concordance", found)], f"{found.method}."
     if isinstance(report, prognostic.Study):
         apparent = KeyFigure(
@@ -145,6 +160,12 @@ def _too_few(figures: Performance) -> list[str]:
         f"Too few subjects for a firm figure: {figures.cases} cases and {figures.controls} "
         f"controls from {figures.subjects} subjects. Go by the intervals, and not the estimates."
     ]
+
+
+def _too_few_events(figures: SurvivalPerformance) -> list[str]:
+    if figures.events >= FEWEST_FOR_A_VERDICT:
+        return []
+    return [f"Too few subjects for a firm figure: {figures.events} had the event."]
 
 
 def _estimate(label: str, value: float | None, interval: Sequence[float] | None) -> KeyFigure:

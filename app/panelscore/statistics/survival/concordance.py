@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from panelscore.basics import Floats, Ints
-from panelscore.statistics.roc import Z_95
+from panelscore.statistics.roc import Z_95, Comparison, paired
 from panelscore.statistics.survival.cox_kernel import compiled
 from panelscore.statistics.survival.estimates import Estimate
 from panelscore.statistics.survival.follow_up import FollowUp, RiskSets
@@ -88,6 +88,25 @@ def _pairs_by_patient(scores: Floats, follow_up: FollowUp) -> Floats:
     return pairs
 
 
+def _pairs_within(strata: Ints, scores: Floats, follow_up: FollowUp) -> Floats:
+    members = [strata == stratum for stratum in np.unique(strata)]
+    return np.hstack([_pairs_by_patient(scores[rows], follow_up[rows]) for rows in members])
+
+
+def _share(pairs: Floats, comparable: Floats) -> tuple[float, float]:
+    """The share of the comparable pairs, and its standard error."""
+    value = float(pairs.sum() / comparable.sum())
+    return value, float(np.linalg.norm(pairs - value * comparable) / (comparable.sum() / 2))
+
+
+def compare_concordances(
+    first: Floats, second: Floats, follow_up: FollowUp, strata: Ints
+) -> Comparison:
+    """The paired test of two scores on the same patients, as R's `concordance` of two fits."""
+    concordant, comparable = _pairs_within(strata, first, follow_up)
+    return paired(*_share(concordant - _pairs_within(strata, second, follow_up)[0], comparable))
+
+
 def concordance(scores: Floats, follow_up: FollowUp, strata: Ints | None = None) -> Concordance:
     """Concordance, with only patients of one stratum compared.
 
@@ -97,14 +116,10 @@ def concordance(scores: Floats, follow_up: FollowUp, strata: Ints | None = None)
     if not follow_up.events:
         return Concordance()
     strata = np.zeros(len(scores), np.int64) if strata is None else strata
-    members = [strata == stratum for stratum in np.unique(strata)]
-    concordant, comparable = np.hstack(
-        [_pairs_by_patient(scores[rows], follow_up[rows]) for rows in members]
-    )
+    concordant, comparable = _pairs_within(strata, scores, follow_up)
     if not comparable.any():
         return Concordance()
-    value = concordant.sum() / comparable.sum()
-    error = float(np.linalg.norm(concordant - value * comparable) / (comparable.sum() / 2))
+    value, error = _share(concordant, comparable)
     if value in (0, 1):
         return Concordance(value=value)
     reach = Z_95 * error / (value * (1 - value))

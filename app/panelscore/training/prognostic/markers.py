@@ -37,6 +37,17 @@ class Cohort:
     def names(self) -> list[str]:
         return [analyte.name for analyte in self.analytes]
 
+    @property
+    def blocks(self) -> dict[str, list[int]]:
+        """The markers of each file."""
+        own = [analyte.block for analyte in self.analytes]
+        names = sorted(set(filter(None, own)))
+        return {name: [at for at, block in enumerate(own) if block == name] for name in names}
+
+    def select(self, chosen: list[int]) -> "Cohort":
+        analytes = tuple(self.analytes[index] for index in chosen)
+        return Cohort(self.panel.select(chosen), analytes, self.patients)
+
     def take(self, chosen: Ints) -> "Cohort":
         return Cohort(self.panel.take(chosen.tolist()), self.analytes, self.patients[chosen])
 

@@ -113,6 +113,13 @@ def added_value(
     return alone, together
 
 
+def run(
+    cohort: Cohort, folds: list[Fold], settings: Settings, progress: Progress, stage: str
+) -> HeldOut:
+    parts = [cohort.take(fold.train) for fold in folds]
+    return hold_out(cohort, folds, find_signatures(parts, settings, stage, progress))
+
+
 def nested_concordance(
     cohort: Cohort,
     folds: list[Fold],
@@ -120,9 +127,7 @@ def nested_concordance(
     progress: Progress = quietly,
     stage: str = "",
 ) -> Concordance:
-    parts = [cohort.take(fold.train) for fold in folds]
-    signatures = find_signatures(parts, settings, stage, progress)
-    return hold_out(cohort, folds, signatures).concordance(cohort)
+    return run(cohort, folds, settings, progress, stage).concordance(cohort)
 
 
 def shuffled(cohort: Cohort, seed: int) -> Cohort:
