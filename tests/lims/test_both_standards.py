@@ -127,7 +127,6 @@ def test_what_could_be_read_in_two_ways_is_refused_and_nothing_is_stored(send, l
         ([80, 120], "different values of 'Alanine'"),
         ([80, Value("20636-7", 120)], "different values of 'Alanine'"),
         (corrected, "different values of 'Alanine'"),
-        ([Value("Alanine", 80, status="preliminary")], "is preliminary"),
         ([Value("Alanine", 80, "")], "'no unit'"),
         ([Value("Alanine", 80, "mmol/mol")], "do not all convert"),
         ([Value("Alanine", "1,234")], "may mean 1.234 or 1234"),
@@ -137,6 +136,20 @@ def test_what_could_be_read_in_two_ways_is_refused_and_nothing_is_stored(send, l
     with pytest.raises(Refused, match="No column was found for 1"):
         send(Sample(values=usual(Alanine=[])))
     assert answer(lims.get("/api/v1/submissions"))["submissions"] == []
+
+
+def test_a_preliminary_value_holds_up_only_its_own_specimen(send):
+    waiting = Sample("S-2", usual(Alanine=[Value("Alanine", 80, status="preliminary")]))
+    ready, held = send(Sample(), waiting)
+    assert (ready["status"], held["status"]) == ("scored", "no_result")
+    assert "Alanine is 'not yet final'" in held["flags"][0]["message"]
+    with pytest.raises(Refused, match="no specimen's panel is final"):
+        send(waiting)
+
+
+def test_a_former_smoker_has_no_result_and_the_flag_says_what_to_send(send, lasso_areas):
+    (result,) = send(lasso_sample(lasso_areas, Value("72166-2", ("8517006", ""))))
+    assert result["flags"][0]["message"].endswith("no answer for former smokers: give unknown.")
 
 
 def test_values_that_the_model_does_not_read_are_ignored_whatever_is_wrong_with_them(send, lims):

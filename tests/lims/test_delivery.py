@@ -154,7 +154,7 @@ def test_a_change_that_is_rolled_back_queues_nothing(
         raise BadInput("Not now")
 
     target = add_target(database, webhook_receiver)
-    monkeypatch.setattr(events, "listeners", [*events.listeners, events.Listener(refuse)])
+    monkeypatch.setattr(events, "listeners", [*events.listeners, refuse])
     with pytest.raises(AssertionError, match="Not now"):
         send_json(lims, [USUAL])
     assert log_of(database, target) == []

@@ -102,6 +102,8 @@ def test_each_way_to_write_a_value_is_read(lims, toy):
         (["OBX|1|SN|Alanine||^120|umol/L|||||F"], 120),
         (["OBX|1|SN|Alanine||=^.12|mmol/L|||||U"], 120),
         (["OBX|1|ST|Alanine||<5|umol/L|||||F"], "<5"),
+        (["OBX|1|NM|Alanine||<5|umol/L|||||F"], "<5"),
+        (["OBX|1|NM|Alanine||QNS|umol/L|||||F"], "QNS"),
         (["OBX|1|NM|Alanine||300|umol/L||>|||F"], ">300"),
         (["OBX|1|SN|Alanine||^100^-^200|umol/L|||||F"], "a range"),
         (["OBX|1|SN|Alanine||^1^^200|umol/L|||||F"], "two numbers"),
@@ -119,12 +121,22 @@ def test_each_way_to_write_a_value_is_read(lims, toy):
         assert result["score"] == pytest.approx(wanted["score"]), segments
 
 
+def test_orders_of_one_specimen_may_describe_it_more_or_less_fully(lims, toy):
+    fuller = "SPM|1|S-1||119364003^^SCT^SER" + "|" * 13 + "202606140830"
+    (result,) = send_hl7(lims, message=with_alanine(ALANINE, fuller, "OBR|2|O-7||other"))
+    assert (result["status"], result["collected_at"]) == ("scored", "2026-06-14T08:30:00")
+
+
+def test_line_feeds_alone_end_segments_that_have_no_fields(lims, toy):
+    (result,) = send_hl7(lims, message=with_alanine(ALANINE, "ZXY").replace("\r", "\n"))
+    assert result["status"] == "scored"
+
+
 def test_a_doubtful_message_is_refused_with_its_place(lims, toy):
     whole = oru(Sample())
     for message, cause in [
         (whole.replace("160.0", "160,5"), "OBX in segment 4 has '160,5' for a number"),
         (whole.replace("160.0", "1,600"), "no comma"),
-        (whole.replace("160.0", "<5"), "type SN"),
         (whole.replace("160.0", "160~80"), "repeats its value"),
         (whole.replace("160.0", "1^60"), "more parts"),
         (with_alanine("OBX|1|SN|Alanine||<>^5|umol/L|||||F"), "starts its SN value"),
@@ -132,6 +144,8 @@ def test_a_doubtful_message_is_refused_with_its_place(lims, toy):
         (with_alanine("OBX|1|NM|Alanine||160|umol/L|||||R"), "preliminary or pending"),
         (with_alanine("OBX|1|NM|Alanine|||umol/L|||||U"), "Send the value too"),
         (oru(Sample(), Sample(patient="P-2")), "to a second patient"),
+        (oru(Sample(), Sample("S-2")).replace("Clinic", "Annex", 1), "Two different patients"),
+        (oru(Sample(), Sample(order="O-0", collected="2026-06-13")), "a second type, time"),
         (oru(Sample(), Sample(order="O-0", material="UR")), "a second type"),
         (oru(Sample(), Sample()), "2 orders for 'toy'"),
         (oru(Sample(born="1960-13-01")), "Field 7 of PID"),

@@ -74,7 +74,7 @@ def test_two_workers_store_racing_retries_once_and_a_poller_misses_nothing(
 def test_the_feed_and_listeners_hear_a_results_whole_life_in_order(lims, checker, monkeypatch):
     heard = []
     listener = lambda _, changes: heard.extend((c.event, n) for c in changes for n in c.result_ids)  # noqa: E731
-    monkeypatch.setattr(events, "listeners", [events.Listener(listener)])
+    monkeypatch.setattr(events, "listeners", [listener])
     old = send(lims, {"a": HIGH})["results"][0]["id"]
     answer(checker.post(f"/api/v1/results/{old}/release"))
     rescored = answer(checker.post("/api/v1/submissions/1/rescore", json={"reason": "Why"}), 201)
@@ -94,7 +94,7 @@ def test_the_feed_and_listeners_hear_a_results_whole_life_in_order(lims, checker
 
 
 def test_a_listener_that_fails_takes_the_submission_with_it(lims, monkeypatch):
-    monkeypatch.setattr(events, "listeners", [events.Listener(lambda *_: 1 / 0)])
+    monkeypatch.setattr(events, "listeners", [lambda *_: 1 / 0])
     with pytest.raises(ZeroDivisionError):
         send(lims, {"a": HIGH})
     assert answer(lims.get("/api/v1/submissions"))["submissions"] == []

@@ -2,7 +2,7 @@
 
 import threading
 
-from panelscore.lims.tables import has_targets
+from panelscore.lims.tables import targets
 from panelscore.store.database import Database
 
 
@@ -18,7 +18,7 @@ def deliver_forever(database: Database, stop: threading.Event) -> None:
 
 def _is_needed(database: Database) -> bool:
     with database.read() as connection:
-        return has_targets(connection)
+        return connection.scalar(targets.select().limit(1)) is not None
 
 
 loops = [deliver_forever]

@@ -1,10 +1,13 @@
 """What a message says, whichever standard it came in."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
 
 from panelscore.errors import BadInput
+from panelscore.panels.cells import meaning
+from panelscore.panels.panel import Mark
 
 
 class Concept(NamedTuple):
@@ -38,6 +41,16 @@ class Standing(IntEnum):
 Value = float | str | Concept | None
 
 
+def bounded(comparator: str, value: Value) -> Value:
+    """A value that its sender marks as a limit, with < or >, as a file would spell it."""
+    if not comparator or isinstance(value, Concept):
+        return value
+    if value is None:
+        return "<LOD" if comparator.startswith("<") else ">ULOQ"
+    is_number = not isinstance(value, str) or meaning(value, ".")[1] is Mark.MEASURED
+    return f"{comparator}{value}" if is_number else value
+
+
 class Reading(NamedTuple):
     place: str  # where the sender will find it
     what: Concept
@@ -58,6 +71,18 @@ class Patient:
     born: str = ""  # ISO 8601, perhaps only a year or a month
     sex: str = ""
     sent: Any = None  # plain data, for the same standard to send back
+
+
+def check_distinct(patients: Iterable[Patient]) -> None:
+    """Answers are shared, and results are filed, by the id alone."""
+    known: dict[str, Patient] = {}
+    for patient in patients:
+        if known.setdefault(patient.id, patient) != patient:
+            raise BadInput(
+                f"Two different patients here have the same identifier, '{patient.id}'. If they "
+                "are one, describe them alike. If not, put a unique identifier first.",
+                code="other_patient",
+            )
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,8 @@ def pick_model(message: Message, codes: Catalogue) -> str:
             f"This orders {listed(models)}. Send one message for each model.", code="several_models"
         )
     if not models:
-        sent = listed(dict.fromkeys(order.what.label for order in orders)) or "none"
+        sent = listed(dict.fromkeys(order.what.label for order in orders if order.what.names))
+        sent = sent or "none (an order counts only if it is linked to a specimen)"
         raise BadInput(
             f"No order code picks a model. The codes sent: {sent}. Use a model's name "
             f"({listed(sorted(set(codes.values())))}), or have an admin add yours under "

@@ -11,7 +11,7 @@ from panelscore.errors import BadInput, TooLarge
 from panelscore.lims.demographics import with_age, with_sex
 from panelscore.lims.message import Message, Order, Reading, Specimen, Standing
 from panelscore.lims.ordering import Catalogue, models_of, order_of
-from panelscore.lims.readings import in_one_unit, settle
+from panelscore.lims.readings import PENDING, in_one_unit, settle
 from panelscore.lims.vocabulary import AGE, SEX, Vocabulary, material_name
 from panelscore.panels.cells import Cell, panel_from_cells
 from panelscore.panels.limits import check_shape
@@ -134,19 +134,28 @@ def _answers(sorter: _Sorter, patient: str, readings: list[Reading], known: set[
 def _columns(
     rows: dict[Specimen, ByAnalyte], sorter: _Sorter
 ) -> tuple[list[Column], list[list[Cell]]]:
-    completing = {}
-    for what, kind, complete in ((AGE, "number", with_age), (SEX, "category", with_sex)):
-        if (known := sorter.vocabulary.find(what)) and known[1].kind == kind:
-            completing[known[1].name] = complete
+    completing = {
+        known[1].name: complete
+        for what, kind, complete in ((AGE, "number", with_age), (SEX, "category", with_sex))
+        if (known := sorter.vocabulary.find(what)) and known[1].kind == kind
+    }
     columns, cells = [], []
+    pending: dict[int, str] = {}
     for analyte in sorter.vocabulary.analytes:
         column = [settle(own.get(analyte.name, ()), analyte) for own in rows.values()]
-        if complete_ := completing.get(analyte.name):
-            column = [complete_(*pair, analyte) for pair in zip(column, rows, strict=True)]
+        pending |= {row: each.place for row, each in enumerate(column) if each.cell == PENDING}
+        if complete := completing.get(analyte.name):
+            column = [complete(*pair, analyte) for pair in zip(column, rows, strict=True)]
         if analyte.name in sorter.names or any(each.cell is not None for each in column):
             values, unit = in_one_unit(column, analyte)
             columns.append(Column(sorter.names.get(analyte.name, analyte.name), unit))
             cells.append(values)
+    if len(pending) == len(rows):
+        raise BadInput(
+            f"{pending[0]} is preliminary or pending, and no specimen's panel is final. Only final "
+            "and corrected values are scored: send the panel again when all are final.",
+            code="not_final",
+        )
     columns += [Column(name) for name in sorter.ignored]
     return columns, cells + [[None] * len(rows)] * len(sorter.ignored)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from panelscore.errors import BadInput, listed
@@ -11,6 +12,8 @@ from panelscore.panels.analytes import Analyte
 from panelscore.panels.cells import Cell, meaning
 from panelscore.panels.panel import Mark
 from panelscore.panels.units import AREA, factor, is_area, is_understood
+
+PENDING = "not yet final"  # as a cell, it is no number and no answer, so its sample has no result
 
 _NO_UNIT = ("1", "[arb'U]")  # UCUM's words for a bare number
 
@@ -23,20 +26,17 @@ class Settled(NamedTuple):
 
 def settle(readings: Sequence[Reading], analyte: Analyte) -> Settled:
     """A correction outranks a final value, and that a preliminary one. Equals must agree."""
-    standing = max((reading.standing for reading in readings), default=Standing.VOID)
+    standing = max([Standing.VOID, *[reading.standing for reading in readings]])
     if standing is Standing.VOID:
         return Settled()
     counted = [reading for reading in readings if reading.standing is standing]
-    if fault := next((reading.fault for reading in counted if reading.fault), None):
-        raise fault
+    for reading in counted:
+        if reading.fault:
+            raise reading.fault
     if standing is Standing.UNVERIFIED:
-        raise BadInput(
-            f"{counted[0].place} ('{analyte.name}') is preliminary or pending. Only final and "
-            "corrected values are scored: send the panel again when all are final.",
-            code="not_final",
-        )
+        return Settled(PENDING, place=counted[0].place)
     found = [Settled(_cell(each, analyte), _unit(each, analyte), each.place) for each in counted]
-    if len({(each.cell, each.unit) for each in found}) > 1:
+    if len(found) > 1 and len({(each.cell, each.unit) for each in found}) > 1:
         raise BadInput(
             f"{listed(each.place for each in found)} give different values of '{analyte.name}' "
             "for one specimen. Send one, or mark the one that counts as corrected.",
@@ -58,16 +58,22 @@ def _cell(reading: Reading, analyte: Analyte) -> Cell:
 def _unit(reading: Reading, analyte: Analyte) -> str | None:
     if analyte.answers:
         return None
-    units = [AREA if is_area(unit.strip("{}")) else unit for unit in reading.units]
-    if not analyte.unit or is_area(analyte.unit):
-        units = [unit for unit in units if unit not in _NO_UNIT]
-    if len(set(units)) < 2:
-        return next(iter(units), None)
-    first, *others = [unit for unit in units if is_understood(unit)] or units[:1]
-    if any(factor(other, first) != 1 for other in others):
+    units = _distinct_units(reading.units, analyte.unit)
+    if len(units) > 1:
         message = f"{reading.place} ('{analyte.name}') states two units: {listed(units)}."
         raise BadInput(message, code="wrong_unit")
-    return first
+    return units[0] if units else None
+
+
+@lru_cache(maxsize=64)  # a message spells a few units thousands of times
+def _distinct_units(spellings: tuple[str, ...], wanted: str | None) -> list[str]:
+    units = [AREA if is_area(unit.strip("{}")) else unit for unit in spellings]
+    if not wanted or is_area(wanted):
+        units = [unit for unit in units if unit not in _NO_UNIT]
+    if len(set(units)) < 2:
+        return units[:1]
+    first, *others = [unit for unit in units if is_understood(unit)] or units[:1]
+    return [first, *(other for other in others if factor(other, first) != 1)]
 
 
 def in_one_unit(column: Sequence[Settled], analyte: Analyte) -> tuple[list[Cell], str | None]:

@@ -15,6 +15,7 @@ from panelscore.errors import NotFound
 from panelscore.scoring.manifest import Card
 from panelscore.submissions.changes import history_of
 from panelscore.submissions.entities import ERASED, State, Stored, Submission
+from panelscore.submissions.lineage import amended, forebears
 from panelscore.submissions.public import public_results
 from panelscore.submissions.stored import load_result, record_of
 
@@ -35,6 +36,7 @@ class Report:
     lab: lab.Lab
     issued: datetime
     context: Mapping[str, Any]
+    replaces: int | None  # the reported result whose place it has taken
 
     @property
     def state(self) -> State:
@@ -147,13 +149,22 @@ def reports_of(connection: Connection, stored: Stored) -> list[Report]:
     submission, card = stored.submission, stored.deployed.model.manifest.card
     contexts, own_lab = record_of(connection, submission.id).context, lab.current(connection)
     history = history_of(connection, (result.id for result in stored.results))
+    corrected = (
+        result
+        for result in stored.results
+        if any(change.state == State.CORRECTED for change in history[result.id])
+    )
+    replaced = amended(connection, forebears(connection, corrected))
     reports = []
     for result in public_results(stored):
         if result["status"] != ERASED:
-            times = (c.at for c in history[result["id"]] if c.state == result["state"])
-            context = contexts and contexts[result["id"] - submission.first_result]
+            key = result["id"]
+            times = (change.at for change in history[key] if change.state == result["state"])
+            context = (contexts and contexts[key - submission.first_result]) or {}
             issued = next(times, submission.received_at)
-            reports.append(Report(result, submission, card, own_lab, issued, context or {}))
+            reports.append(
+                Report(result, submission, card, own_lab, issued, context, replaced.get(key))
+            )
     return reports
 
 

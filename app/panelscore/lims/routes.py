@@ -1,10 +1,9 @@
 from panelscore.lims import api, pages
 from panelscore.lims.delivery import outbox
 from panelscore.lims.fhir import api as fhir
-from panelscore.lims.tables import has_targets
 from panelscore.submissions import events
 
 routers = [fhir.router, fhir.rest_router, api.router, pages.router]
 error_formats = [(fhir.PREFIX, fhir.present_error)]
 
-events.listeners.append(events.Listener(outbox.note_changes, has_targets))
+events.listeners.append(outbox.note_changes)

@@ -13,7 +13,6 @@ from panelscore.panels.writing import safe_cell
 from panelscore.submissions.entities import RELEASED
 
 _END = "end"
-_PERCENTAGES = ("confidence", "probability", "prevalence")
 
 
 def to_senaite(reports: Sequence[Report]) -> str:
@@ -47,10 +46,9 @@ def _numbers(report: Report) -> dict[str, float]:
     score, call = report.result["score"], report.result["call"]
     # From 1, so that a zero, which is what the importer makes of a gap, is never a call.
     number = {"negative": 1, "positive": 2}.get(call) or int(call.removeprefix("group_"))
-    shares = {each.key: each.value for each in report.figures if each.key in _PERCENTAGES}
     return {
         "call": number,
         "score_plus": max(score, 0),
         "score_minus": max(-score, 0),
-        **{name: value for name, value in shares.items() if isinstance(value, float)},
+        **{f.key: f.value for f in report.figures if f.unit == "%" and isinstance(f.value, float)},
     }

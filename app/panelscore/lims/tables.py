@@ -1,4 +1,4 @@
-from sqlalchemy import Column, Connection, Table, Text, select
+from sqlalchemy import Column, Table, Text
 
 from panelscore.store.schema import Id, Json, Timestamp, metadata
 
@@ -23,7 +23,3 @@ targets = Table(
     # A number is never used again, so that no target inherits another's deliveries.
     sqlite_autoincrement=True,
 )
-
-
-def has_targets(connection: Connection) -> bool:
-    return connection.scalar(select(targets.c.id).limit(1)) is not None

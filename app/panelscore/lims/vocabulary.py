@@ -13,13 +13,14 @@ from panelscore.registry.current import Deployed
 AGE = Concept(("30525-0",), ("Age",))
 SEX = Concept(("46098-0", "76689-9"), ("Sex", "Gender"))
 
-# SNOMED CT, LOINC and HL7 table 0136, each with the words that a model may have for it.
+# SNOMED CT, LOINC and HL7's null flavours, each with the words that a model may have for it.
 _ANSWERS = {
     "449868002 la18976-3": ("current every day smoker", "every day", "daily", "current", "yes"),
     "428041000124106 la18977-1": ("current some day smoker", "some days", "current", "yes"),
-    "77176002": ("current smoker", "smoker", "current", "yes"),
+    "77176002 428061000124105 428071000124103": ("current smoker", "smoker", "current", "yes"),
     "8517006 la15920-4": ("former smoker", "ex-smoker", "former"),
     "266919005 la18978-9": ("never smoker", "never", "non-smoker", "no"),
+    "8392000": ("non-smoker",),
     "266927001 la18980-5 la18979-7 261665006 la4489-6 unk asku": ("unknown",),
     "248153007 la2-8": ("male", "m"),
     "248152002 la3-6": ("female", "f"),

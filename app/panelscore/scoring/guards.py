@@ -128,6 +128,8 @@ def _unreadable(analyte: Analyte, text: str) -> Flag:
     labels = listed(answer.label for answer in analyte.answers)
     wanted = f"one of {labels}" if labels else "a number"
     message = f"{analyte.name} is '{shown}', which is not {wanted}."
+    if analyte.kind == "category" and analyte.description:
+        message += f" The model's note on it: {analyte.description.rstrip('.')}."
     return Flag("unreadable_value", message, analyte.name)
 
 

@@ -56,7 +56,6 @@ class Intake:
     practice: bool = False
     retry: Retry | None = None
     context: Sequence[Any] | None = None  # plain data for each sample, erased with its subject
-    is_heard: bool = True  # False, if nobody listens for changes, spares the commit asking
 
 
 @dataclass(frozen=True, eq=False)

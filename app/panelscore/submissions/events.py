@@ -38,23 +38,13 @@ class Change(NamedTuple):
     result_ids: Sequence[int]
 
 
-class Listener(NamedTuple):
-    # Called in the transaction that makes the changes, and never for practice results.
-    hear: Callable[[Connection, Sequence[Change]], None]
-    # Its answer is cached, so it may change only in a `Database.write`.
-    is_listening: Callable[[Connection], bool] = lambda _: True
-
-
-listeners: list[Listener] = []
-
-
-def is_heard(connection: Connection) -> bool:
-    return any(listener.is_listening(connection) for listener in listeners)
+# Each is called in the transaction that makes the changes, and never for practice results.
+listeners: list[Callable[[Connection, Sequence[Change]], None]] = []
 
 
 def announce(connection: Connection, happened: Sequence[Change]) -> None:
     for listener in listeners if happened else ():
-        listener.hear(connection, happened)
+        listener(connection, happened)
 
 
 def stored_by(connection: Connection, submission_id: int) -> str | None:

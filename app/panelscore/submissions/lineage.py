@@ -1,12 +1,13 @@
 """Corrections and rescores form lines of results, each linked to the one that it replaces."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from sqlalchemy import Connection
 
 from panelscore.submissions.bulk import chunks
-from panelscore.submissions.entities import Result, State
+from panelscore.submissions.changes import history_of
+from panelscore.submissions.entities import RELEASED, Result, State
 from panelscore.submissions.stored import Found, found_by_id, found_where
 from panelscore.submissions.tables import results
 
@@ -24,6 +25,14 @@ def forebears(connection: Connection, own: Iterable[Result]) -> dict[int, list[F
         )
         steps = {result_id: step for result_id, step in further if step}
     return lines
+
+
+def amended(connection: Connection, lines: Mapping[int, Sequence[Found]]) -> dict[int, int]:
+    """By result id, the nearest of its forebears that was once released, if there is one."""
+    history = history_of(connection, (old.id for line in lines.values() for old, _ in line))
+    released = {key for key, own in history.items() if any(c.state in RELEASED for c in own)}
+    pairs = ((key, old.id) for key, line in lines.items() for old, _ in reversed(line))
+    return {key: old for key, old in pairs if old in released}
 
 
 def heirs(connection: Connection, result_ids: Iterable[int]) -> dict[int, Found]:

@@ -1,6 +1,6 @@
 """What a reviewer decides: release, withdraw, or choose among reruns. The caller commits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -10,9 +10,9 @@ from panelscore.audit.actor import Actor
 from panelscore.errors import Conflict, Forbidden
 from panelscore.registry.events import checked_reason
 from panelscore.submissions import events
-from panelscore.submissions.changes import decide, history_of
+from panelscore.submissions.changes import decide
 from panelscore.submissions.entities import ERASED, RELEASED, Result, State, Stored, Submission
-from panelscore.submissions.lineage import forebears
+from panelscore.submissions.lineage import amended, forebears
 from panelscore.submissions.reruns import other_runs
 from panelscore.submissions.stored import Found, load, record_of, visible
 
@@ -81,7 +81,7 @@ def choose(connection: Connection, actor: Actor, result_id: int, reason: str) ->
         _check_releaser(connection, actor, owners[chosen.result.submission_id])
         line = forebears(connection, [chosen.result])
         states |= _giving_way(line[result_id])
-        amends = _amending(connection, line) or any(map(_is_reported, others))
+        amends = result_id in amended(connection, line) or any(map(_is_reported, others))
         states[chosen.result] = State.CORRECTED if amends else State.FINAL
     decide(connection, actor, events.CHOSEN, states, checked_reason(reason))
 
@@ -127,7 +127,7 @@ def _release(connection: Connection, actor: Actor, stored: Stored) -> Release:
     """
     waiting = stored.results
     others, lines = other_runs(connection, waiting), forebears(connection, waiting)
-    together, amending = {result.id for result in waiting}, _amending(connection, lines)
+    together, amending = {result.id for result in waiting}, amended(connection, lines)
     states: dict[Result, State] = {}
     outcome, reason = Release([], []), ""
     for result in waiting:
@@ -143,7 +143,7 @@ def _release(connection: Connection, actor: Actor, stored: Stored) -> Release:
         for run, _ in rivals if result.status == "scored" else ():
             if run.status == "no_result" and run.id < result.id and run.id not in together:
                 states[run], reason = State.WITHDRAWN, _RERUN_RELEASED
-    if amending.intersection(outcome.released):
+    if amending.keys() & outcome.released:
         reason = record_of(connection, stored.submission.id).reason or ""
     if states:
         decide(connection, actor, events.RELEASED, states, reason)
@@ -156,10 +156,3 @@ def _giving_way(line: Sequence[Found]) -> dict[Result, State]:
 
 def _is_reported(found: Found) -> bool:
     return found.state in RELEASED and found.result.status == "scored"
-
-
-def _amending(connection: Connection, lines: Mapping[int, Sequence[Found]]) -> set[int]:
-    """The ids of those that take the place, however indirectly, of a result once released."""
-    history = history_of(connection, (old.id for line in lines.values() for old, _ in line))
-    released = {key for key, own in history.items() if any(c.state in RELEASED for c in own)}
-    return {key for key, line in lines.items() if any(old.id in released for old, _ in line)}

@@ -120,8 +120,7 @@ def _insert(connection: Connection, drafts: Sequence[Draft], stored: Sequence[St
     scored = [
         events.Change("scored", s.id, range(s.first_result, s.last_result + 1)) for s in counted
     ]
-    if any(draft.intake.is_heard for draft in drafts):
-        events.announce(connection, scored)
+    events.announce(connection, scored)
 
 
 def _release_clean(connection: Connection, stored: Stored) -> Stored:

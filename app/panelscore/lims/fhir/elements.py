@@ -2,9 +2,10 @@
 # ruff: noqa: N815 (the names are FHIR's)
 
 import re
-from typing import Annotated, Any, Literal
+from functools import cached_property
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field, Strict
 
 from panelscore.basics import Record
 from panelscore.lims.message import Concept, concept
@@ -12,16 +13,19 @@ from panelscore.lims.message import Concept, concept
 STANDARD = "FHIR"
 UCUM = "http://unitsofmeasure.org"
 
+Each = TypeVar("Each")
+Many = Annotated[tuple[Each, ...], Strict(False)]  # most are absent, and then cost nothing
+
 # With a zone or without: senders often leave it out.
 DateTime = Annotated[str, Field(pattern=r"^\d{4}(-\d\d(-\d\d(T[0-9:.Z+-]{5,30})?)?)?$")]
 
 
 def _unquoted(value: Any) -> Any:
     """SENAITE puts its numbers in quotes."""
-    is_decimal = isinstance(value, str) and re.fullmatch(
-        r"-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?", value
-    )
-    return float(value) if is_decimal else None if value == "" else value
+    if not isinstance(value, str):
+        return value
+    is_decimal = re.fullmatch(r"-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?", value)
+    return float(value) if is_decimal else value or None
 
 
 def _unwrapped(value: Any) -> Any:
@@ -33,7 +37,7 @@ class Element(Record):
     model_config = ConfigDict(strict=True, extra="ignore")
 
     def plain(self) -> dict[str, Any]:
-        return self.model_dump(exclude_defaults=True)
+        return self.model_dump(mode="json", exclude_defaults=True)
 
 
 class Coding(Element):
@@ -43,10 +47,10 @@ class Coding(Element):
 
 
 class CodeableConcept(Element):
-    coding: list[Coding] = Field(default_factory=list)
+    coding: Many[Coding] = ()
     text: str = ""
 
-    @property
+    @cached_property
     def concept(self) -> Concept:
         codings = self.coding
         return concept([each.code for each in codings], [self.text, *(c.display for c in codings)])
@@ -78,8 +82,8 @@ class Period(Element):
 
 class Resource(Element):
     id: str = ""
-    identifier: list[Identifier] = Field(default_factory=list)
-    modifierExtension: list[Any] = Field(default_factory=list)
+    identifier: Many[Identifier] = ()
+    modifierExtension: Many[Any] = ()
 
 
 class Patient(Resource):
@@ -97,7 +101,7 @@ class Specimen(Resource):
     status: str = ""
     type: CodeableConcept | None = None
     subject: Reference | None = None
-    request: list[Reference] = Field(default_factory=list)
+    request: Many[Reference] = ()
     collection: Collection | None = None
 
 
@@ -106,14 +110,15 @@ class ServiceRequest(Resource):
     doNotPerform: bool = False
     code: Annotated[CodeableConcept | None, BeforeValidator(_unwrapped)] = None
     subject: Reference | None = None
-    specimen: list[Reference] = Field(default_factory=list)
+    specimen: Many[Reference] = ()
 
 
 class DiagnosticReport(Resource):
     status: str = ""
     subject: Reference | None = None
-    specimen: list[Reference] = Field(default_factory=list)
-    result: list[Reference] = Field(default_factory=list)
+    specimen: Many[Reference] = ()
+    basedOn: Many[Reference] = ()
+    result: Many[Reference] = ()
 
 
 class Component(Element):
@@ -127,7 +132,7 @@ class Component(Element):
     valueInteger: int | None = Field(default=None, ge=-(2**31), lt=2**31)
     valueBoolean: bool | None = None
     dataAbsentReason: CodeableConcept | None = None
-    interpretation: list[CodeableConcept] = Field(default_factory=list)
+    interpretation: Many[CodeableConcept] = ()
 
 
 class Observation(Resource, Component):
@@ -142,10 +147,14 @@ class Observation(Resource, Component):
         "unknown",
     ]
     subject: Reference | None = None
-    focus: list[Any] = Field(default_factory=list)
+    focus: Many[Any] = ()
     specimen: Reference | None = None
-    basedOn: list[Reference] = Field(default_factory=list)
-    component: list[Component] = Field(default_factory=list)
+    basedOn: Many[Reference] = ()
+    component: Many[Component] = ()
+
+
+class Container(Element):
+    contained: Many[dict[str, Any]]
 
 
 class Request(Element):
@@ -156,6 +165,10 @@ class Entry(Element):
     fullUrl: str = ""
     resource: dict[str, Any]
     request: Request | None = None
+
+
+class Parameters(Element):
+    parameter: list[Entry] = Field(min_length=1, max_length=1)
 
 
 class Bundle(Element):

@@ -2,7 +2,7 @@
 
 from panelscore.errors import BadInput
 from panelscore.lims.fhir.elements import UCUM, Component, Observation
-from panelscore.lims.message import Reading, Standing, Value
+from panelscore.lims.message import Reading, Standing, Value, bounded
 
 _STANDINGS = {
     "final": Standing.FINAL,
@@ -10,8 +10,9 @@ _STANDINGS = {
     **dict.fromkeys(("registered", "preliminary", "unknown"), Standing.UNVERIFIED),
     **dict.fromkeys(("cancelled", "entered-in-error"), Standing.VOID),
 }
+_READ = frozenset(Component.model_fields)
 _FAILURES = {"error", "not-a-number", "negative-infinity", "positive-infinity"}
-_BEYOND_SCALE = {"<": "<LOD", "ND": "<LOD", ">": ">ULOQ"}  # by interpretation
+_COMPARATORS = {"<": "<", "ND": "<", ">": ">"}  # by interpretation
 
 
 def readings_of(observation: Observation, place: str) -> list[Reading]:
@@ -20,13 +21,13 @@ def readings_of(observation: Observation, place: str) -> list[Reading]:
     is_group = observation.component and not _values(observation)
     readings = []
     for part in [*(() if is_group else [observation]), *observation.component]:
-        reading = Reading(place, part.code.concept, standing)
+        what = part.code.concept
         try:
             if observation.focus:
                 raise BadInput(f"{place} has a focus, so it is not about the patient.")
-            readings.append(reading._replace(value=_value(part, place), units=_units(part)))
+            readings.append(Reading(place, what, standing, _value(part, place), _units(part)))
         except BadInput as fault:
-            readings.append(reading._replace(fault=fault))
+            readings.append(Reading(place, what, standing, fault=fault))
     return readings
 
 
@@ -36,18 +37,16 @@ def _values(part: Component) -> list[str]:
 
 def _value(part: Component, place: str) -> Value:
     given, quantity = _values(part), part.valueQuantity
-    if unread := [name for name in given if name not in Component.model_fields]:
+    if unread := [name for name in given if name not in _READ]:
         raise BadInput(f"{place} has a {unread[0][:40]}, which is not read. Send a valueQuantity.")
     flags = (code for each in part.interpretation for code in each.concept.codes)
-    beyond = next((_BEYOND_SCALE[flag] for flag in flags if flag in _BEYOND_SCALE), "")
+    beyond = next((_COMPARATORS[flag] for flag in flags if flag in _COMPARATORS), "")
     value = _stated(part)
     if len(given) > 1 or (value is not None and part.dataAbsentReason):
         raise BadInput(f"{place} has two values, or both a value and a dataAbsentReason.")
-    comparator = (quantity.comparator if quantity else "") or beyond[:1]
-    if value is None:
-        reasons = part.dataAbsentReason.concept.codes if part.dataAbsentReason else ()
-        return _BEYOND_SCALE.get(comparator[:1]) or ("invalid" if _FAILURES & {*reasons} else None)
-    return f"{comparator}{value!r}" if comparator and isinstance(value, float) else value
+    if part.dataAbsentReason and _FAILURES & {*part.dataAbsentReason.concept.codes}:
+        value = None if beyond else "invalid"
+    return bounded((quantity.comparator if quantity else "") or beyond, value)
 
 
 def _stated(part: Component) -> Value:

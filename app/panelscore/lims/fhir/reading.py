@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 
 from panelscore.errors import BadInput
 from panelscore.lims.fhir import elements
@@ -16,9 +17,11 @@ from panelscore.lims.message import (
     Reading,
     Specimen,
     Standing,
+    check_distinct,
     voided,
 )
 
+_ORDER = re.compile("ServiceRequest[/?]|^urn:")
 _NOBODY = Patient()
 _Holder = elements.DiagnosticReport | elements.ServiceRequest
 
@@ -52,19 +55,18 @@ class _Reader:
             self._observe(observation, reports[observation])
         if not self._specimens:
             raise BadInput("No Observation in the Bundle refers to a Specimen.", code="no_specimen")
-        if len({patient.id for patient in self._patients.values()}) < len(self._patients):
-            message = "Two different patients here have the same identifier."
-            raise BadInput(message, code="other_patient")
+        check_distinct(self._patients.values())
         return Message(STANDARD, list(self._specimens.values()), self._histories)
 
     def _observe(
         self, found: Found[elements.Observation], reports: list[elements.DiagnosticReport]
     ) -> None:
         observation, place = found.resource, found.place
-        requests = self._requests(observation.basedOn, place)
+        requests = self._requests(observation.basedOn, place) or self._reported(reports, place)
         readings = readings_of(observation, place)
         if (requests and all(self._order(request).is_cancelled for request in requests)) or (
-            reports and all(report.status == "entered-in-error" for report in reports)
+            reports
+            and all(report.status in ("cancelled", "entered-in-error") for report in reports)
         ):
             readings = voided(readings)
         holders: list[_Holder] = [*reports, *(request.resource for request in requests)]
@@ -89,15 +91,23 @@ class _Reader:
         specimens = {self._specimen_at(reference, place) for reference in named}
         return specimens.pop() if len(specimens) == 1 else None
 
+    def _reported(
+        self, reports: list[elements.DiagnosticReport], place: str
+    ) -> list[Found[elements.ServiceRequest]]:
+        """The only order of an Observation's reports, unless that names its own specimens."""
+        requests = self._requests(
+            [each for report in reports for each in report.basedOn[:2]], place
+        )
+        return requests[:1] if len({*requests}) == 1 and not requests[0].resource.specimen else []
+
     def _requests(
-        self, references: list[Reference], place: str
+        self, references: Sequence[Reference], place: str
     ) -> list[Found[elements.ServiceRequest]]:
         """An Observation may also be based on a care plan or a prescription."""
         return [
             self._contents.follow(elements.ServiceRequest, each, place)
             for each in references
-            if re.search("ServiceRequest/|^urn:", each.reference)
-            or (each.identifier and not each.reference)
+            if _ORDER.search(each.reference) or (each.identifier and not each.reference)
         ]
 
     def _specimen_at(self, reference: Reference, place: str) -> Specimen:
@@ -149,7 +159,7 @@ class _Reader:
         patient = self._patient(subject, place)
         if specimen.patient is _NOBODY:
             specimen.patient = patient
-        elif patient is not _NOBODY and patient is not specimen.patient:
+        elif patient not in (specimen.patient, _NOBODY):
             raise BadInput(
                 f"{place} is about patient '{patient.id}', but its specimen '{specimen.id}' is "
                 f"from patient '{specimen.patient.id}'.",

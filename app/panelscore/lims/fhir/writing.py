@@ -87,9 +87,9 @@ def _device_reference(report: Report) -> Json:
 
 def diagnostic_report(report: Report) -> Json:
     result, model = report.result, report.submission.model
-    earlier = {"reference": f"DiagnosticReport/{result['supersedes']}"}
+    earlier = {"reference": f"DiagnosticReport/{report.replaces}"}
     return _start(report, "DiagnosticReport", result["id"]) | {
-        "extension": [{"url": _REPLACES, "valueReference": earlier}] * bool(result["supersedes"]),
+        "extension": [{"url": _REPLACES, "valueReference": earlier}] if report.replaces else None,
         "identifier": [{"system": f"{_OURS}result", "value": str(result["id"])}],
         "basedOn": [reference_to(report, "order_id")],
         "category": [_concept(f"{_TERMS}v2-0074", "LAB")],

@@ -35,6 +35,7 @@ class Segment:
 
     def __init__(self, line: str, number: int, delimiters: str, codec: str) -> None:
         self._delimiters, self._codec = delimiters, codec
+        self._special = {*delimiters[2:], _NULL[0]}
         self.raw = line.split(delimiters[0])
         self.name = self.raw[0]
         self.place = f"{self.name} in segment {number}"
@@ -42,25 +43,27 @@ class Segment:
             self.raw.insert(1, delimiters[0])
 
     def field(self, number: int) -> Field:
-        raw = self.raw[number] if number < len(self.raw) else ""
-        if raw.isalnum() or not raw:  # as most are
-            return [[[raw]]]
         _, component, repetition, _, subcomponent = tuple(self._delimiters)
         return [
             [
                 [self._unescape(text) for text in part.split(subcomponent)]
                 for part in repeat.split(component)
             ]
-            for repeat in raw.split(repetition)
+            for repeat in self._raw(number).split(repetition)
         ]
 
     def components(self, number: int, count: int) -> list[str]:
         """The start of each of a field's first components."""
-        found = [part[0] for part in self.field(number)[0]]
+        raw = self._raw(number)
+        if self._special.isdisjoint(raw):  # as most are
+            found = raw.split(self._delimiters[1])
+        else:
+            found = [part[0] for part in self.field(number)[0]]
         return (found + [""] * count)[:count]
 
     def text(self, number: int) -> str:
-        return self.field(number)[0][0][0]
+        raw = self._raw(number)
+        return raw if raw.isalnum() or not raw else self.components(number, 1)[0]
 
     def time(self, number: int) -> str:
         """In ISO 8601, as exact as it was sent."""
@@ -74,9 +77,12 @@ class Segment:
                 return "-".join(filter(None, (year, month, day))) + (hour and clock)
         raise BadInput(f"Field {number} of {self.place} is '{text}', not YYYYMMDDHHMMSS.")
 
+    def _raw(self, number: int) -> str:
+        return self.raw[number] if number < len(self.raw) else ""
+
     def _unescape(self, text: str) -> str:
-        if text == _NULL:
-            return ""
+        if self._delimiters[3] not in text:
+            return "" if text == _NULL else text
         parts = text.split(self._delimiters[3])
         if len(parts) % 2 == 0:
             raise BadInput(f"{self.place} has an escape that is not closed.")
@@ -120,13 +126,14 @@ def read_segments(data: bytes) -> list[Segment]:
             f"Byte {error.start + 1} is not {charset or 'ASCII or UTF-8'}. Declare the message's "
             "character set in MSH-18."
         ) from None
-    # A file's line ends also end segments, but a line feed within a field is part of it.
-    start = _NAME + re.escape(delimiters[0])
-    lines = [line for line in re.split(rf"\r\n*|\n(?={start})", text.strip("\r\n\t ")) if line]
-    segments = []
+    text = text.strip("\r\n\t ")
+    # Where CR ends segments, a line feed within a field is part of it.
+    ends = rf"\r\n*|\n(?={_NAME}{re.escape(delimiters[0])})" if "\r" in text else "\n"
+    lines = filter(None, re.split(ends, text))
+    segments, is_name = [], re.compile(_NAME).fullmatch
     for number, line in enumerate(lines, 1):
         segment = Segment(line.rstrip("\n"), number, delimiters, CODECS[charset])
-        if not re.fullmatch(_NAME, segment.name):
+        if not is_name(segment.name):
             raise BadInput(
                 f"Segment {number} has no name. Send a line break in a field as \\X0D\\."
             )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
 from panelscore.audit.actor import Actor, Scope
-from panelscore.errors import Refusal, TooLarge, Unavailable
+from panelscore.errors import TooLarge, Unavailable
 from panelscore.lims.hl7.answering import answer, refuse
 from panelscore.lims.hl7.encoding import END, START
 from panelscore.lims.receiving import Options
@@ -76,11 +76,12 @@ async def _converse(
 
 
 async def _answer(database: Database, data: bytes) -> bytes:
-    refusal: Refusal = Unavailable("Panelscore ran into a fault of its own. The log shows where.")
     try:
         acknowledgement, stored = await answer(database, SENDER, data, Options())
     except Exception as error:
         log("fault", "error", **fault_fields(error))
-        return refuse(data, refusal)
+        return refuse(
+            data, Unavailable("Panelscore ran into a fault of its own. The log shows where.")
+        )
     log("mllp_message", submission=stored and stored.submission.id)
     return acknowledgement

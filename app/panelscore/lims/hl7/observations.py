@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from panelscore.errors import BadInput
 from panelscore.lims.hl7.encoding import Segment
-from panelscore.lims.message import Concept, Reading, Standing, Value, concept
+from panelscore.lims.message import Concept, Reading, Standing, Value, bounded, concept
 
 # Table 0085. U makes an earlier value final, which counts only if the value comes with it.
 _STANDINGS = {
@@ -16,7 +16,7 @@ _STANDINGS = {
 }
 _RETRACTIONS = ("D", "W")
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d{1,2})?", re.ASCII)
-_OFF_SCALE = ("<", ">")
+_WORD_OR_LIMIT = re.compile(rf"\D+|[<>]=? *{_NUMBER.pattern}", re.ASCII)
 
 
 def coded(segment: Segment, number: int) -> Concept:
@@ -39,16 +39,17 @@ def readings_of(segments: Sequence[Segment]) -> list[Reading]:
 
 def _reading(segment: Segment, what: Concept, status: str) -> Reading:
     # An unknown status outranks all, so that its fault is raised.
-    reading = Reading(segment.place, what, _STANDINGS.get(status, Standing.CORRECTED))
+    standing = _STANDINGS.get(status, Standing.CORRECTED)
     try:
         if status not in _STANDINGS:
             raise BadInput(f"{segment.place} has the status '{status}' in OBX-11. Send F or C.")
         value = _value(segment)
         if status == "U" and value is None:
             raise BadInput(f"{segment.place} has the status U and no value. Send the value too.")
-        return reading._replace(value=value, units=tuple(filter(None, segment.components(6, 2))))
+        units = tuple(filter(None, segment.components(6, 2)))
+        return Reading(segment.place, what, standing, value, units)
     except BadInput as fault:
-        return reading._replace(fault=fault)
+        return Reading(segment.place, what, standing, fault=fault)
 
 
 def _value(segment: Segment) -> Value:
@@ -61,16 +62,17 @@ def _value(segment: Segment) -> Value:
     if any(len(part) > 1 for part in parts) or (kind != "SN" and len(parts) > 1):
         raise BadInput(f"The value of {segment.place} has more parts than its type, '{kind}'.")
     texts = [part[0].strip() for part in parts]
-    flags = [repeat[0][0] for repeat in segment.field(8)]
-    off_scale = next((flag for flag in flags if flag in _OFF_SCALE), "")
+    flags = (repeat[0][0] for repeat in segment.field(8))
+    off_scale = next((flag for flag in flags if flag in ("<", ">")), "")
     if not any(texts):
-        return {"<": "<LOD", ">": ">ULOQ"}.get(off_scale)
-    if kind == "NM":
-        return _bounded(off_scale, _number(texts[0], segment))
+        return bounded(off_scale, None)
     if kind == "SN":
         return _structured(segment, off_scale, *(*texts, "", "", "")[:4])
-    if kind in ("ST", "TX", "FT", "IS", "ID"):
-        return off_scale + texts[0] if _NUMBER.fullmatch(texts[0]) else texts[0]
+    # Analysers also put words and limits, such as QNS and <0.5, where a number belongs.
+    if kind == "NM" and not _WORD_OR_LIMIT.fullmatch(texts[0]):
+        return bounded(off_scale, _number(texts[0], segment))
+    if kind in ("NM", "ST", "TX", "FT", "IS", "ID"):
+        return bounded(off_scale, texts[0])
     raise BadInput(f"{segment.place} has the type '{kind}'. Send NM, SN, ST or CWE in OBX-2.")
 
 
@@ -82,16 +84,9 @@ def _structured(
     number = _number(first, segment)
     if separator or second:
         # A range, a ratio or a grade. The spaces keep it from being read as one number.
-        return (
-            f"{comparator}{first}+"
-            if (separator, second) == ("+", "")
-            else (f"{comparator}{first} {separator or '?'} {second}")
-        )
-    return _bounded(comparator.lstrip("=") or off_scale, number)
-
-
-def _bounded(comparator: str, number: float) -> Value:
-    return f"{comparator}{number!r}" if comparator else number
+        rest = "+" if (separator, second) == ("+", "") else f" {separator or '?'} {second}"
+        return f"{comparator}{first}{rest}"
+    return bounded(comparator.lstrip("=") or off_scale, number)
 
 
 def _number(text: str, segment: Segment) -> float:

@@ -7,7 +7,15 @@ from dataclasses import dataclass, field
 from panelscore.errors import BadInput
 from panelscore.lims.hl7.encoding import STANDARD, Field, Segment, charset_of
 from panelscore.lims.hl7.observations import coded, readings_of
-from panelscore.lims.message import Concept, Message, Order, Patient, Specimen, concept, voided
+from panelscore.lims.message import (
+    Message,
+    Order,
+    Patient,
+    Specimen,
+    check_distinct,
+    concept,
+    voided,
+)
 from panelscore.panels.panel import Role
 from panelscore.panels.roles import role_named
 
@@ -44,6 +52,7 @@ def read_message(segments: Sequence[Segment]) -> Message:
         specimen.readings += voided(readings) if order.is_cancelled else readings
     if not specimens:
         raise BadInput("The message has no OBR segment.")
+    check_distinct(specimen.patient for specimen in specimens.values())
     header = segments[0]
     envelope = {"route": _kept(header, 3, 4, 5, 6), "charset": charset_of(header)}
     return Message(STANDARD, list(specimens.values()), envelope=envelope)
@@ -137,12 +146,15 @@ def _merge(specimen: Specimen, again: Specimen, place: str) -> None:
     if specimen.patient != again.patient:
         message = f"{place} gives specimen '{specimen.id}' to a second patient."
         raise BadInput(message, code="other_patient")
-    for name, nothing in (("material", Concept()), ("collected_at", ""), ("role", "")):
-        first, second = getattr(specimen, name), getattr(again, name)
-        if first == nothing:
-            setattr(specimen, name, second)
-        elif second not in (first, nothing):
-            raise BadInput(f"{place} gives specimen '{specimen.id}' a second type, time or role.")
+    # One order may say less than another: a day without its time, or one code of two.
+    vague, exact = sorted((specimen.collected_at, again.collected_at), key=len)
+    fewer, more = sorted((specimen.material, again.material), key=lambda each: len(each.names))
+    is_other_material = fewer.names and not {*(fewer.codes or fewer.texts)} <= {*more.names}
+    roles = {specimen.role, again.role} - {""}
+    if not exact.startswith(vague) or is_other_material or len(roles) > 1:
+        raise BadInput(f"{place} gives specimen '{specimen.id}' a second type, time or role.")
+    specimen.collected_at, specimen.material = exact, more
+    specimen.role = specimen.role or again.role
     specimen.is_rejected |= again.is_rejected
     specimen.sent = specimen.sent or again.sent
 

@@ -17,7 +17,7 @@ from panelscore.registry import current
 from panelscore.registry.current import Deployed
 from panelscore.serving.dependencies import database_of, remembered
 from panelscore.serving.responses import json_response
-from panelscore.submissions import events, schemas
+from panelscore.submissions import schemas
 from panelscore.submissions.api.access import PREFIX, Submitter
 from panelscore.submissions.drafts import Intake, Retry, retry_of
 from panelscore.submissions.entities import File, Stored
@@ -108,8 +108,7 @@ async def submit_samples(request: Request, name: str, actor: Submitter) -> Respo
     database = database_of(request)
     try:
         deployed = await remembered(request, current.current, name, options.version)
-        is_heard = await remembered(request, events.is_heard)
-        given = actor, deployed, files, is_upload, options, retry, is_heard
+        given = actor, deployed, files, is_upload, options, retry
         intake = _intake(*given) if is_quick else await run_in_threadpool(_intake, *given)
     except Refusal as refusal:
         stored = await replay_or_raise(database, retry, refusal)
@@ -141,19 +140,8 @@ def _intake(
     is_upload: bool,
     options: Options,
     retry: Retry | None,
-    is_heard: bool,
 ) -> Intake:
     choices = NO_CHOICES if options is _DEFAULT_OPTIONS else options.choices()
     panel = read_for(deployed, files, choices) if is_upload else read_json(files[0].content)
     panel = in_batch(panel, options.batch_id)
-    return Intake(
-        actor,
-        deployed,
-        panel,
-        choices,
-        files,
-        is_upload,
-        options.practice,
-        retry,
-        is_heard=is_heard,
-    )
+    return Intake(actor, deployed, panel, choices, files, is_upload, options.practice, retry)
