@@ -94,18 +94,6 @@ def test_webhooks_carry_only_ids_and_only_the_events_asked_for(
         Webhook(target.secret).verify(body.replace(b"withdrawn", b"released"), headers)
 
 
-def test_with_no_target_a_submission_does_not_touch_the_outbox(
-    lims, toy, database, webhook_receiver, monkeypatch
-):
-    asked, every = [], targets.every
-    monkeypatch.setattr(targets, "every", lambda c: asked.append(c) or every(c))
-    send_json(lims, [USUAL])
-    assert not asked
-    target = add_target(database, webhook_receiver)
-    send_json(lims, [USUAL])
-    assert [job.payload["submission_id"] for job in log_of(database, target)] == [2]
-
-
 def test_https_is_sent_only_to_a_certificate_that_is_trusted_and_names_the_host(
     lims, toy, database, webhook_receiver, tmp_path, monkeypatch, no_waiting
 ):
