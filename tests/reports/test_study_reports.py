@@ -209,3 +209,35 @@ def test_the_terminal_needs_no_matplotlib():
     subprocess.run(
         [sys.executable, "-c", f"{imports}; exit('matplotlib' in sys.modules)"], check=True
     )
+
+
+def test_one_matched_compound_is_no_pathway_analysis():
+    columns = simulate(effect=3, seed=2)
+    columns["Glutamate"] = columns.pop("m00")
+    document = trained(columns, options_for("svm"))[0]
+    assert "1 could be matched" in prose(document)
+    assert "pathways.csv" not in csv_files(document)
+
+
+def test_the_verdict_names_the_cases_and_says_that_nested_intervals_run_narrow(awkward):
+    opening = awkward[-1].page.partition("Performance with")[0]
+    assert "counted as cases" in opening
+    assert "intervals run narrow" in opening
+
+
+def test_a_validation_with_the_classes_swapped_says_so():
+    options = options_for("svm")
+    model = train(as_panel(simulate(effect=3)), options)[0]
+    swapped = options.updated({"positive": options.negative, "negative": options.positive})
+    for given, is_warned in ((options, False), (swapped, True)):
+        validation = validate(as_panel(simulate(effect=3, seed=1)), model, given)
+        warnings = report_of(validation, given, model, is_brief=True).verdict.warnings
+        assert any("wrong way round" in warning for warning in warnings) == is_warned
+
+
+def test_prefixes_in_one_file_are_blocks():
+    columns = simulate()
+    for place, name in enumerate([name for name in columns if name.startswith("m")]):
+        columns[f"{'NMR' if place % 2 else 'MS'}::{name}"] = columns.pop(name)
+    document = trained(columns, options_for("plsda", settings={"splits": 10}))[0]
+    assert not lacking(document, {"Correlations between MS and NMR"})

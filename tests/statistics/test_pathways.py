@@ -48,6 +48,7 @@ def test_the_background_is_what_was_measured():
 def test_nothing_is_matched_by_likeness():
     assert identify("D-Alanine") not in (identify("Alanine"), identify("beta-Alanine"), None)
     assert identify("Glutamin") is identify("Leucine/Isoleucine") is identify("") is None
+    assert identify("GLU") is identify("GLU.") is identify("GLU (mmol/L)") is None
     assert analyse(["Glutamin"]).pathways == ()
 
 

@@ -190,3 +190,23 @@ def test_a_purge_names_the_studies_that_hold_the_subject(admin, database):
     assert cohort in admin.post("/studies/holders", data={"id": "517"}).text
     admin.post(f"{cohort}/delete")
     assert "No stored cohort" in admin.post("/studies/holders", data={"id": "517"}).text
+
+
+def test_an_earlier_models_score_is_not_suggested_as_a_marker(technician):
+    columns, random = survival_columns(), np.random.default_rng(0)
+    grades = {f"G{place}": random.integers(0, 4, 200) for place in range(3)}
+    total = (0.31 * grades["G0"] - 0.17 * grades["G1"] + 0.094 * grades["G2"]).round(2)
+    fitted = {"lin": total, "band": np.digitize(total, [0, 0.3, 0.6])}
+    fitted["Risk_score"] = random.normal(size=200).round(3)
+    columns |= {name: values.tolist() for name, values in (grades | fitted).items()}
+    cohort = upload(technician, survival_csv(columns))
+    form = filled_in(technician.get(f"{cohort}/plan?goal=train-survival&time=months&event=died"))
+    assert {name[4:] for name, use in form.items() if use == "ignore"} == {"age", *fitted}
+
+
+def test_another_test_can_be_marked_on_the_roc_plot(technician, database):
+    cohort, typed = upload(technician), {"other:name": "FIT", "other:sensitivity": "15"}
+    assert "both its rates" in technician.post(f"{cohort}/plan", data=SCREENING | typed).text
+    number = start(technician, cohort, SCREENING | typed | {"other:specificity": "95"})
+    stated = options_of(database, number).settings["other_tests"]
+    assert stated == {"FIT": {"sensitivity": 0.15, "specificity": 0.95}}

@@ -6,6 +6,7 @@ from panelscore.registry.current import find
 from panelscore.registry.validations import last_validation
 from panelscore.scoring.bundle import load
 from panelscore.serving.long_jobs import KEPT_CRASHING, MOST_ATTEMPTS
+from panelscore.store.schema import now
 from panelscore.store.tables import jobs
 from tests.studies.bench import (
     ENDLESS,
@@ -82,6 +83,8 @@ def test_a_killed_workers_study_completes_after_a_restart(technician, database, 
         process.kill()
     until(lambda: not is_alive(child))
     assert study(database, number).state == "running"
+    with database.transaction() as connection:  # rather than wait for the lease to run out
+        connection.execute(jobs.update().values(due_at=now()))
 
     with worker(environment):
         done = ended(database, number)

@@ -51,7 +51,7 @@ def report_of(
         case Validation():
             title, kind = _named("Validation of", findings.model), "Screening"
             verdict, outline = (
-                verdicts.of_validation(findings),
+                verdicts.of_validation(findings, options),
                 _validation(findings, options, model),
             )
         case Comparison():

@@ -81,4 +81,5 @@ def _check_validation(panel: Panel, deployed: Deployed, options: Options) -> Non
     results = score(panel, deployed.model, deployed.settings, options.input)
     if "scored" not in results.statuses:
         reason = next((flags[0].message for flags in results.flags.values() if flags), "")
-        raise BadInput(f"{deployed.name} can score none of these samples. {reason}".strip())
+        advice = "If an input is in another column, give that under “The model's inputs”."
+        raise BadInput(f"The model can score none of these samples. {reason} {advice}")

@@ -133,11 +133,23 @@ def _method(form: Fields, compared: str | None) -> dict[str, Any]:
     }
     if recipe in WITH_PANEL_SIZE and not compared:
         fields["settings"] = _count(form, "panel_size")
+    if recipe == "lasso" and not compared:
+        fields["settings"] |= _other_test(form)
     if threshold in ("sensitivity", "specificity"):
         if not form.get("target"):
             raise BadInput(f"Give the {threshold} to reach.")
         fields |= _share(form, "target")
     return fields
+
+
+def _other_test(form: Fields) -> dict[str, Any]:
+    typed = _under(form, "other")
+    if not any(typed.values()):
+        return {}
+    rates = _share(typed, "sensitivity") | _share(typed, "specificity")
+    if not typed.get("name") or len(rates) < 2 or not all(0 <= one <= 1 for one in rates.values()):
+        raise BadInput("Give the other test's name, and both its rates from 0 to 100%.")
+    return {"other_tests": {typed["name"]: rates}}
 
 
 def _chosen(form: Fields, name: str) -> str:

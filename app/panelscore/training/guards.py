@@ -11,6 +11,7 @@ import numpy as np
 from panelscore.basics import Bools, Floats, Ints
 from panelscore.errors import BadInput, listed
 from panelscore.panels.panel import Mark, Panel
+from panelscore.training import fitted_scores
 from panelscore.training.columns import cells, find, names_a_subject, position, subject_column
 from panelscore.training.options import Options
 from panelscore.training.recipes import PROGNOSTIC
@@ -58,7 +59,7 @@ def analyte_columns(
     claimed, ignored = _claimed(panel, options)
     vouched = {find(panel, name, "--keep") for name in options.keep}
     usable = Usable([], {panel.names[index]: "ignored" for index in sorted(ignored)})
-    suspects = {}
+    suspects, suspected = {}, {**suspected, **fitted_scores.find(panel, claimed)}
     for index, column in enumerate(panel.columns):
         if index in claimed or index in ignored:
             continue
@@ -140,6 +141,8 @@ def _suspicion(
         return None
     if _BOOKKEEPING.fullmatch(words):
         return "is named like the study's bookkeeping"
+    if fitted_scores.NAMES_A_PREDICTION.fullmatch(words):
+        return "is named like another model's result"
     if names_a_subject(panel.columns[column].name):
         return "names the subject"
     few_codes = whole and len(levels) <= 5 and abs(levels).max() <= 10

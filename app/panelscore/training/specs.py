@@ -20,6 +20,8 @@ from panelscore.training.guards import is_text
 from panelscore.training.options import Options
 from panelscore.validation import checked
 
+_MOST_PLATFORMS = 5
+
 
 def describe_analytes(
     panel: Panel, measured: Sequence[int], clinical: Sequence[int], options: Options
@@ -27,10 +29,10 @@ def describe_analytes(
     """The analytes sorted by name, so that column order changes nothing, and notes for the user."""
     declared = _declared(panel, options)
     transformed, notes = _transformed(panel, measured, options.preprocessing.transformed)
-    analytes = []
+    analytes, blocks = [], _prefixed_blocks(panel, measured)
     for index in [*measured, *clinical]:
         column, own = panel.columns[index], declared.get(index, {})
-        fields: dict[str, Any] = {"name": column.name, "block": column.block}
+        fields: dict[str, Any] = {"name": column.name, "block": column.block or blocks.get(index)}
         if index in clinical:
             fields |= _clinical_fields(panel, index, own)
             column = column._replace(unit=None) if is_area(column.unit or "") else column
@@ -79,6 +81,13 @@ def matched(panel: Panel, analytes: Sequence[Analyte], options: Options) -> Pane
     return replace(found, values=values, marks=marks)
 
 
+def _prefixed_blocks(panel: Panel, measured: Sequence[int]) -> dict[int, str]:
+    """'NMR::citrate' names its platform, if all do. Many prefixes are something else, like m/z."""
+    prefixes = {index: panel.columns[index].name.rpartition("::")[0] for index in measured}
+    distinct = set(prefixes.values())
+    return prefixes if all(distinct) and 1 < len(distinct) <= _MOST_PLATFORMS else {}
+
+
 def _declared(panel: Panel, options: Options) -> dict[int, dict[str, Any]]:
     """The recipe file's word on each column, under the column's name or the analyte's."""
     sources = {analyte: column for column, analyte in options.input.mapping.items()}
@@ -122,7 +131,7 @@ def _transformed(
             found.update(columns)
             notes.append(
                 f"The values{f' of {block}' if block else ''} {sign}, so they are taken as "
-                "already transformed, and are not logged. Overrule this with --raw."
+                "already transformed, and are not logged. If they are raw, say so (--raw)."
             )
         elif some := np.compress(negative.any(axis=0), columns).tolist():
             found.update(some)

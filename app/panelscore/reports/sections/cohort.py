@@ -49,7 +49,7 @@ def people(study: Study) -> Iterator[Block]:
 
 
 def columns(used: list[str], dropped: Mapping[str, str]) -> Iterator[Block]:
-    yield Paragraph(f"Used {len(used)} columns: {listed(used, 150)}")
+    yield Paragraph(f"Used {len(used)} column{'s' * (len(used) != 1)}: {listed(used, 150)}")
     by_reason = defaultdict(list)
     for name, reason in dropped.items():
         by_reason[reason.partition(" with ")[0]].append(name)

@@ -26,6 +26,7 @@ _NORMALISED = {
     "pools": "to each batch's pools",
 }
 _INTERVALS = "Intervals are 95%; those of the AUC, and its comparisons, are DeLong's."
+_TOO_NARROW = "They ignore that folds share training samples, and so are too narrow."
 _SURVIVAL = (
     "Survival is Kaplan and Meier's, compared by the log-rank test; hazard ratios are from Cox "
     "models with Efron's ties; intervals are 95%."
@@ -45,8 +46,11 @@ def of_screening(study: Study, model: Model | None) -> Iterator[Paragraph]:
         f"{study.threshold.policy}.",
         "Performance was measured by nested five-fold cross-validation with each subject in one "
         "fold; filling, scaling, selection, tuning and the threshold were fitted inside each fold.",
+        "The apparent figures are cross-validated too, but on the samples that chose the analytes "
+        "and tuned the model; where little was chosen, they can be the lower.",
         "Probabilities are a logistic calibration of the nested scores.",
         _INTERVALS,
+        _TOO_NARROW,
         f"The whole pipeline was run again on {len(test.aucs)} shuffled outcomes." if test else "",
     )
     yield _provenance(study.options.seed, model)
@@ -75,6 +79,7 @@ def of_comparison(comparison: Comparison, options: Options) -> Iterator[Paragrap
         "each nested in the same five outer folds, with each subject in one fold.",
         f"The recipe was '{options.recipe}'." if has_recipe else "",
         _INTERVALS,
+        _TOO_NARROW,
     )
     yield _provenance(options.seed, None)
 
@@ -124,12 +129,16 @@ def _follow_up(options: Options) -> Iterator[str]:
         yield f"The covariates were {listed(covariates, 30)}."
 
 
-def _cohort(options: Options) -> Iterator[str]:
-    yield from _rows(options)
-    yield (
+def classes(options: Options) -> str:
+    return (
         f"By the column '{options.outcome}', {listed(options.positive)} counted as cases and "
         f"{listed(options.negative)} as controls."
     )
+
+
+def _cohort(options: Options) -> Iterator[str]:
+    yield from _rows(options)
+    yield classes(options)
     if options.subject:
         yield f"Rows with the same '{options.subject}' were one subject's."
 
@@ -218,6 +227,8 @@ def _search(study: prognostic.Study) -> Iterator[str]:
         f"The score is the Cox-weighted sum of {listed(study.analytes, 30)}, and the risk groups "
         f"are {'its quintiles' if study.cuts else 'Ward clusters of those markers'}."
     )
+    if 0 < len(study.cuts) < 4:
+        yield f"Tied scores left {len(study.cuts) + 1} groups."
 
 
 def _provenance(seed: int | None, model: Model | None) -> Paragraph:

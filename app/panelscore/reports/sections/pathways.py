@@ -13,6 +13,8 @@ from panelscore.statistics.pathways import Pathway, PathwayAnalysis, analyse
 if TYPE_CHECKING:
     from panelscore.training.study import Study
 
+FEWEST_MATCHED = 2  # one compound is in every pathway that it touches, and enriches none
+
 
 def of_study(study: "Study", library: Sequence[Pathway] | None) -> Iterator[Block]:
     volcano = study.exploration.volcano
@@ -29,6 +31,13 @@ def of_study(study: "Study", library: Sequence[Pathway] | None) -> Iterator[Bloc
     )
     found = analyse(names, measured, library)
     source = "the human network of mummichog" if library is None else "the given sets"
+    if len(found.matched) < FEWEST_MATCHED:
+        yield Paragraph(
+            f"No pathway is tested. Of {len(names)} analytes with a false discovery rate under "
+            f"0.05, {len(found.matched)} could be matched to {source}. Not found: "
+            f"{listed(found.unmatched, 10) or 'none'}."
+        )
+        return
     yield Paragraph(
         f"Of {len(names)} analytes with a false discovery rate under 0.05, {len(found.matched)} "
         f"were matched to {source}. The background is the {found.background} measured compounds "
@@ -36,14 +45,13 @@ def of_study(study: "Study", library: Sequence[Pathway] | None) -> Iterator[Bloc
     )
     if found.unmatched:
         yield Paragraph(f"Not found in any pathway: {listed(found.unmatched, 40)}.")
-    if found.pathways:
-        yield Figure(
-            "Pathway bubble plot",
-            "A bubble's area follows its hits. Impact is the hits' share of a pathway's "
-            "betweenness centrality, where its reactions are known.",
-            partial(bubbles, found.pathways),
-            is_wide=True,
-        )
+    yield Figure(
+        "Pathway bubble plot",
+        "A bubble's area follows its hits. Impact is the hits' share of a pathway's "
+        "betweenness centrality, where its reactions are known.",
+        partial(bubbles, found.pathways),
+        is_wide=True,
+    )
     yield enrichment(found)
 
 

@@ -80,7 +80,10 @@ def permutation_test(
     test: tuple[Sequence[float], float] | None, observed: float, figure: str
 ) -> Iterator[Block]:
     if test is None:
-        yield Paragraph("No permutation test of the whole pipeline was asked for (--permutations).")
+        yield Paragraph(
+            "No permutation test of the whole pipeline was asked for. For one, run the study "
+            "again with 100 permutations."
+        )
         return
     shuffled, p = test
     yield Paragraph(
@@ -148,7 +151,7 @@ def parts(
         return [part.name, area, with_error(calls.sensitivity), with_error(calls.specificity), last]
 
     header = [kind, "AUC", "Sensitivity", "Specificity", "p" if is_compared else "Samples"]
-    test = f" p is DeLong's, against: {whole[0].lower()}." if is_compared and whole else ""
+    test = " p is DeLong's, against the last row." if is_compared and whole else ""
     yield Table(name, title, header, list(map(row, lines)), f"± is the standard error.{test}")
     if len(each) > 2:
         yield from areas(title, {part.name: part.performance for part in lines})

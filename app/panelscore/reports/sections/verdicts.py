@@ -1,13 +1,17 @@
 """The few lines that a report opens with. Only a held-out figure decides them."""
 
 from collections.abc import Mapping, Sequence
+from statistics import NormalDist
 
+from panelscore.errors import listed
 from panelscore.reports.cells import number, p_stated, with_interval
 from panelscore.reports.document import KeyFigure, Tone, Verdict
 from panelscore.reports.plots.performance import Estimated
+from panelscore.reports.sections.methods import classes
 from panelscore.scoring.performance import SurvivalPerformance
 from panelscore.training.compare import Comparison, Ranking
 from panelscore.training.compare_survival import BASELINE, SurvivalComparison
+from panelscore.training.options import Options
 from panelscore.training.performance import Performance
 from panelscore.training.prognostic import study as prognostic
 from panelscore.training.study import Study
@@ -25,14 +29,22 @@ _CONCORDANCE = (
     "The concordance is how often, of two patients, the one with the higher score has the event "
     "first: 0.5 is chance, and 1 is perfect."
 )
+_NARROW = (
+    "Nested intervals run narrow, since the folds share samples: take them as "
+    f"{NESTED_WIDENING} times as wide."
+)
 _QUOTE = (
     "Quote the nested figures: each sample was scored by a model built without it. The apparent "
-    "ones come from the samples that shaped the model."
+    f"ones come from the samples that shaped the model. {_NARROW}"
 )
 _FROZEN = "The model was applied as it is, and nothing was refitted."
 _WITHIN_NOISE = (
     "The interval clears 0.5, but cross-validation of pure noise can do as well. A permutation "
-    "test (--permutations 100) or more subjects would settle it."
+    "test (run the study again with 100 permutations) or more subjects would settle it."
+)
+_REVERSED = (
+    "Controls score higher than cases. Check which values were counted as cases: they may be the "
+    "wrong way round."
 )
 _SEPARATES = "tells cases from controls"
 _RANKS = "ranks patients by their risk"
@@ -50,16 +62,20 @@ def of_screening(study: Study) -> Verdict:
         KeyFigure("Apparent AUC", number(study.apparent.auc), "not for quoting"),
         *_rates(nested),
     ]
-    return Verdict(headline, tone, figures, f"{_AUC} {_QUOTE}", warnings, study.notes)
+    basis = f"{classes(study.options)} {_AUC} {_QUOTE}"
+    return Verdict(headline, tone, figures, basis, warnings, study.notes)
 
 
-def of_validation(validation: Validation) -> Verdict:
-    found, warnings = validation.performance, validation.warnings
+def of_validation(validation: Validation, options: Options) -> Verdict:
+    found, warnings = validation.performance, list(validation.warnings)
+    if found.auc_interval and found.auc_interval[1] < CHANCE:
+        warnings.insert(0, _REVERSED)
     headline, tone = _judged(found.auc_interval, _SEPARATES, warnings)
     if found.auc is None:
         headline = f"This cohort has no scored {'controls' if found.cases else 'cases'}, so no AUC."
     figures = [_area("AUC", found), *_rates(found)]
-    return Verdict(headline, tone, figures, f"{_AUC} {_FROZEN}", warnings, validation.notes)
+    basis = f"{classes(options)} {_AUC} {_FROZEN}"
+    return Verdict(headline, tone, figures, basis, warnings, validation.notes)
 
 
 def of_comparison(comparison: Comparison) -> Verdict:
@@ -70,27 +86,41 @@ def of_comparison(comparison: Comparison) -> Verdict:
 
 def of_survival_comparison(comparison: SurvivalComparison) -> Verdict:
     found, warnings = comparison.estimates, _too_few_events(comparison.entries[0].performance)
-    if {name for name in found if not is_within_chance(*found[name])} == {BASELINE}:
+    tried = len(set(found.values()))
+    real = {name for name in found if not is_within_chance(*found[name], tried=tried)}
+    if real == {BASELINE}:
         warnings.append("No signature is better than chance here. Only the covariates are.")
-    return _of_ranking(comparison, found, _CONCORDANCE, warnings)
+    if not real and any(interval and interval[0] > CHANCE for _, interval in found.values()):
+        warnings.append("An interval clears 0.5, but the best of several can do so on pure noise.")
+    return _of_ranking(comparison, found, _CONCORDANCE, warnings, tried)
 
 
 def _of_ranking(
-    comparison: Ranking, found: Mapping[str, Estimated], meaning: str, first_warnings: list[str]
+    comparison: Ranking,
+    found: Mapping[str, Estimated],
+    meaning: str,
+    first_warnings: list[str],
+    tried: int = 1,
 ) -> Verdict:
-    best, *others = found
+    best = next(iter(found))
+    others = [name for name in found if found[name][0] != found[best][0]]
     warnings, measure = [*first_warnings, *comparison.warnings], comparison.measure
     beaten = sum(one.first == best and one.fdr < 0.05 for one in comparison.contrasts)
-    tone = _judged(found[best][1], "", warnings, is_within_chance(*found[best]))[1]
+    tone = _judged(found[best][1], "", warnings, is_within_chance(*found[best], tried=tried))[1]
     clearly = {0: "none of the others", len(others): "every other"}.get(
         beaten, f"{beaten} of the {len(others)} others"
     )
     headline = f"'{best}' has the highest {measure}, and is clearly ahead of {clearly}."
+    if len(tied := [name for name in found if name not in others]) > 1:
+        ahead = f", and are clearly ahead of {clearly}" if others else ""
+        headline = f"{listed(tied)} share the highest {measure}{ahead}."
     if tone == "bad":
         headline = f"Even the best of these {comparison.compared} is no better than chance."
     figures = [_estimate(f"Nested {measure}, {name}", *found[name]) for name in list(found)[:3]]
     luck = "The best of several was also the luckiest: expect a little less of it on new samples."
-    return Verdict(headline, tone, figures, f"{meaning} {luck}", warnings, comparison.notes)
+    return Verdict(
+        headline, tone, figures, f"{meaning} {luck} {_NARROW}", warnings, comparison.notes
+    )
 
 
 def of_survival(report: prognostic.Report) -> Verdict:
@@ -116,14 +146,21 @@ def of_survival(report: prognostic.Report) -> Verdict:
 
 
 def is_within_chance(
-    nested: float | None, interval: Sequence[float] | None, permutation_p: float | None = None
+    nested: float | None,
+    interval: Sequence[float] | None,
+    permutation_p: float | None = None,
+    tried: int = 1,
 ) -> bool:
-    """A permutation test settles it. Without one, the interval is widened first."""
+    """A permutation test settles it. Without one, the interval is widened first.
+
+    For the best of several that were `tried`, it is widened again, by Bonferroni's rule.
+    """
     if permutation_p is not None:
         return permutation_p > 0.05
     if nested is None or interval is None:
         return False
-    return nested - NESTED_WIDENING * (nested - interval[0]) <= CHANCE
+    luck = NormalDist().inv_cdf(0.025 / tried) / NormalDist().inv_cdf(0.025)
+    return nested - NESTED_WIDENING * luck * (nested - interval[0]) <= CHANCE
 
 
 def _unsettled(

@@ -14,6 +14,8 @@ _HAND = re.compile(r"^((l|d|dl)[- ]?\([+-]\)|l|d|dl|\([rs+-]\))[- ]")
 # What tables add to a name: a platform before it; a transition, unit or peak number after it.
 _PLATFORM = re.compile(r"^.*::")
 _TRAILER = re.compile(r"\s+[(\[].*[)\]]$|_\d$")
+# In capitals, a blood test's glucose as often as glutamate.
+_AMBIGUOUS = re.compile(r"GLU(?![\w-])")
 _LONGEST = 300
 
 
@@ -25,7 +27,7 @@ class EverydayName(NamedTuple):
 
 def identify(name: str) -> str | None:
     """Spelling is forgiven, but nothing is matched by likeness."""
-    if len(name) > _LONGEST:
+    if len(name) > _LONGEST or _AMBIGUOUS.match(_PLATFORM.sub("", name).strip()):
         return None
     return next(filter(None, map(_index().get, _readings(name))), None)
 

@@ -1,0 +1,57 @@
+"""Columns that hold an earlier model's output.
+
+Such a model was often fitted to these very outcomes, so no fold is truly held out from it.
+"""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+
+from panelscore.basics import Floats
+from panelscore.panels.panel import Panel
+
+NAMES_A_PREDICTION = re.compile(
+    r"((risk|prognostic|model|signature) ?(score|group|index|class|category)"
+    r"|predict(ed|ion)|probability|linear predictor)( \w+)*"
+)
+_MOST_GRADES = 5
+_UNEXPLAINED = 0.001  # of a sum's variance, which rounding accounts for
+
+
+def find(panel: Panel, declared: Collection[int]) -> dict[int, str]:
+    """Weighted sums of graded columns, and those sums cut into groups, each with its reason."""
+    values = panel.values
+    levels = {
+        column: len(np.unique(values[np.isfinite(values[:, column]), column]))
+        for column in range(values.shape[1])
+        if column not in declared and np.isfinite(values[:, column]).mean() > 0.8
+    }
+    graded = [column for column, count in levels.items() if 1 < count <= _MOST_GRADES]
+    rows = np.isfinite(values[:, graded]).all(axis=1)
+    if not 1 < len(graded) < rows.sum() / 4:
+        return {}
+    values = values[rows]
+    fine = [
+        column
+        for column, count in levels.items()
+        if count > 2 * _MOST_GRADES and np.isfinite(values[:, column]).all()
+    ]
+    found = {}
+    for total in np.compress(_are_sums(values[:, fine], values[:, graded]), fine).tolist():
+        found[total] = "is a weighted sum of other columns, as a fitted score would be"
+        for column in graded:
+            if _is_cut_from(values[:, column], values[:, total]):
+                found[column] = f"is the score '{panel.columns[total].name}' cut into groups"
+    return found
+
+
+def _are_sums(totals: Floats, terms: Floats) -> list[bool]:
+    totals, terms = totals - totals.mean(axis=0), terms - terms.mean(axis=0)
+    left = totals - terms @ np.linalg.lstsq(terms, totals)[0]
+    return list(left.var(axis=0) < _UNEXPLAINED * totals.var(axis=0))
+
+
+def _is_cut_from(groups: Floats, total: Floats) -> bool:
+    rising, falling = (groups[np.lexsort((groups, sign * total))] for sign in (1, -1))
+    return bool((np.diff(rising) >= 0).all() or (np.diff(falling) >= 0).all())
