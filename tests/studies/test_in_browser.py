@@ -73,7 +73,7 @@ def test_prognostic_methods_are_compared(open_page):
     press(page, "Start the study")
 
     page.get_by_label("Verdict").wait_for(timeout=STUDY)
-    assert "has the highest concordance" in page.get_by_label("Verdict").inner_text()
+    assert "share the highest concordance" in page.get_by_label("Verdict").inner_text()
     assert {"gradient", "covariates alone"} <= set(
         page.locator("tbody tr > :first-child").all_inner_texts()
     )

@@ -3,10 +3,12 @@ import pytest
 
 from panelscore.errors import BadInput
 from panelscore.panels.readers import read_files
+from panelscore.reports.sections.verdicts import is_within_chance
 from panelscore.reports.study import report_of
 from panelscore.statistics.survival.concordance import compare_concordances
 from panelscore.statistics.survival.follow_up import FollowUp
 from panelscore.training.compare_survival import BASELINE, compare_survival
+from panelscore.training.recipe_file import to_toml
 from panelscore.training.train import train
 from tests.support.command import run, run_json
 from tests.support.survival import survival_columns, survival_csv, survival_options, survival_panel
@@ -65,6 +67,12 @@ def test_on_shuffled_outcomes_nothing_is_better_than_chance(seed):
     assert "no better than chance" in report_of(found, options, is_brief=True).verdict.headline
 
 
+def test_the_best_of_several_must_clear_chance_by_more_than_one_alone():
+    assert not is_within_chance(0.595, (0.533, 0.655))
+    assert is_within_chance(0.595, (0.533, 0.655), tried=4)
+    assert not is_within_chance(0.7, (0.63, 0.76), tried=4)
+
+
 def test_the_verdict_says_when_only_the_covariates_predict():
     columns, options = survival_columns(400, effects={}), survival_options()
     found = compare_survival(survival_panel(columns), options, "searches")
@@ -92,4 +100,6 @@ def test_the_command_compares_by_survival(tmp_path):
     assert found["compared"] == "fitnesses"
     assert found["entries"][-1]["name"] == BASELINE
     assert "Difference in concordance" in (tmp_path / "report.html").read_text()
-    assert "has the highest concordance" in run(*command, "--by", "searches").stdout
+    (recipe := tmp_path / "recipe.toml").write_text(to_toml(survival_options()))
+    shown = run("compare", cohort, "--by", "searches", "--recipe", recipe).stdout
+    assert "'auto', 'global', 'gradient' share the highest concordance" in shown

@@ -59,10 +59,10 @@ MENUS = {
         "recipes": "All five recipes (the slowest)",
     },
     "compared_survival": {
-        "fitnesses": "Fitness measures: what makes one marker set the better",
-        "groupings": "Ways to group the markers before the search",
+        "fitnesses": "Fitness measures",
+        "groupings": "Ways to group the markers",
         "searches": "Global and gradient searches",
-        "blocks": "Each file alone and all together",
+        "blocks": "Each file, and all together",
     },
     "normalisation": {
         "none": "None",
