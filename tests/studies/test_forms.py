@@ -11,6 +11,8 @@ from panelscore.audit.actor import SYSTEM
 from panelscore.audit.tables import events
 from panelscore.errors import NotFound
 from panelscore.registry import lifecycle as registry
+from panelscore.resources import MODELS
+from panelscore.scoring.bundle import load
 from panelscore.studies.tables import cohort_files, studies
 from panelscore.submissions.purge import purge
 from panelscore.training.recipe_file import from_toml
@@ -18,6 +20,7 @@ from panelscore.training.train import train
 from tests.studies.bench import SCREENING, start, study, upload
 from tests.support.cohorts import as_csv, as_panel, options_for, simulate
 from tests.support.databases import on_both_databases
+from tests.support.machine import shared_data
 from tests.support.survival import survival_columns, survival_csv
 
 
@@ -210,3 +213,13 @@ def test_another_test_can_be_marked_on_the_roc_plot(technician, database):
     number = start(technician, cohort, SCREENING | typed | {"other:specificity": "95"})
     stated = options_of(database, number).settings["other_tests"]
     assert stated == {"FIT": {"sensitivity": 0.15, "specificity": 0.95}}
+
+
+def test_a_validation_suggests_the_columns_that_hold_scores(technician, database):
+    with database.write() as connection:
+        registry.add(connection, SYSTEM, load(MODELS / "crc-prognosis"), "Shipped")
+    cohort = upload(technician, shared_data("cohorts/crc_survival_genes.csv").read_bytes())
+    form = {"goal": "validate-survival", "survival_model": "crc-prognosis@1", "time": "OSmonths"}
+    form |= {"event": "OSevent", "class:1": "positive", "class:0": "negative"}
+    page = technician.post(f"{cohort}/plan", data=form).text
+    assert {*re.findall(r"Perhaps (\w+)", page)} >= {"cofilinEq", "icosq", "foxp3q"}

@@ -72,12 +72,13 @@ def check_cohort(panel: Panel, plan: Plan) -> None:
 def _check_validation(panel: Panel, deployed: Deployed, options: Options) -> None:
     from panelscore.training.cohort import labelled_rows
     from panelscore.training.prognostic.intake import take_in
+    from panelscore.training.prognostic.validation import score_patients
 
     if options.recipe == PROGNOSTIC:
-        panel = take_in(panel, options).source
-    else:
-        panel = chosen_rows(panel, options)
-        labelled_rows(columns.samples_only(panel, options.input)[0], options, both=False)
+        score_patients(take_in(panel, options).source, deployed.model, options, deployed.settings)
+        return
+    panel = chosen_rows(panel, options)
+    labelled_rows(columns.samples_only(panel, options.input)[0], options, both=False)
     results = score(panel, deployed.model, deployed.settings, options.input)
     if "scored" not in results.statuses:
         reason = next((flags[0].message for flags in results.flags.values() if flags), "")

@@ -34,7 +34,7 @@ def validate(
         method = f"The groups in the column '{options.groups}'"
         notes.append(f"These figures are for '{options.groups}'. The model was not applied.")
     else:
-        results = _score(intake.source, model, options, settings)
+        results = score_patients(intake.source, model, options, settings)
         rows, scores, groups, names = _graded(results)
         warnings = cohort_warnings(results, list(range(len(rows))))
         method = "The frozen model, applied unchanged"
@@ -54,7 +54,7 @@ def validate(
     )
 
 
-def _score(source: Panel, model: Model, options: Options, settings: LabSettings) -> Results:
+def score_patients(source: Panel, model: Model, options: Options, settings: LabSettings) -> Results:
     try:
         results = score(source, model, settings, options.input)
     except NeedsDecision as refusal:
@@ -76,10 +76,11 @@ def _ask_for_score_columns(
     for analyte in model.manifest.analytes:
         key, name = ("mapping", analyte.name), fold(analyte.name)
         suggested = questions[key].options if key in questions else ()
+        starts = (name, *map(fold, suggested))
         fitting = tuple(
             heading
             for column, heading in enumerate(source.names)
-            if (heading in suggested or fold(heading).startswith(name))
+            if fold(heading).startswith(starts)
             and _holds_answers(source.values[:, column], analyte)
         )
         is_settled = analyte.name in options.input.mapping.values() or name in map(fold, fitting)
