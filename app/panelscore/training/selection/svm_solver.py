@@ -20,6 +20,8 @@ from panelscore.basics import Floats, Ints
 _TOLERANCE = 1e-8  # of a residual
 _DEPENDENT = 1e-10  # of a curvature, relative to the kernel
 _NEGLIGIBLE = 1e-11  # of a dual, or its rate of change
+# Reordered sums differ between freshly compiled and cached code, and with them a bundle's hash.
+_FUSED = {"contract"}
 
 
 class State(NamedTuple):
@@ -113,7 +115,7 @@ def _room(state: State, row: int, direction: float) -> float:
     return state.duals[row] - state.lower[row]
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@njit(cache=True, fastmath=_FUSED, inline="always")
 def _add_multiple(target: Floats, factor: float, source: Floats, length: int) -> None:
     for index in range(length):
         target[index] += factor * source[index]
@@ -226,7 +228,7 @@ def _move(kernel: Floats, state: State, row: int, direction: float, is_leaving: 
             return
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, fastmath=_FUSED)
 def _set_rates(kernel: Floats, state: State, row: int) -> float:
     """Fill in `rates`, and return how fast the row's own residual falls."""
     slots, rates = state.margin[0], state.rates
@@ -240,7 +242,7 @@ def _set_rates(kernel: Floats, state: State, row: int) -> float:
     return curvature
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, fastmath=_FUSED)
 def _advance(kernel: Floats, state: State, row: int, step: float) -> None:
     residuals, bias_change = state.residuals, step * state.rates[0]
     state.duals[row] += step
@@ -252,7 +254,7 @@ def _advance(kernel: Floats, state: State, row: int, step: float) -> None:
         _add_multiple(residuals, -change, kernel[member], len(kernel))
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@njit(cache=True, fastmath=_FUSED, error_model="numpy")
 def _admit(state: State, row: int, curvature: float) -> None:
     new, inverse, rates = state.margin[0], state.inverse, state.rates
     rates[new] = 1.0
@@ -263,7 +265,7 @@ def _admit(state: State, row: int, curvature: float) -> None:
     state.margin[0], state.margin[new] = new + 1, row
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@njit(cache=True, fastmath=_FUSED, error_model="numpy")
 def _release(kernel: Floats, state: State, slot: int, successor: int) -> None:
     """Take a row off the margin. If it was the last one there, `successor` takes its place."""
     last, inverse, pivots = state.margin[0] - 1, state.inverse, state.rates
