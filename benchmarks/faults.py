@@ -35,7 +35,7 @@ class Load:
     """Senders of small submissions, who remember what was acknowledged."""
 
     def __init__(self, server, key):
-        self._port, self._key = server.port, key
+        self._port, self.key = server.port, key
         header, _units, *rows = csv.reader(run("example", MODEL, "-n", 8).stdout.splitlines())
         self._analytes, self._rows = header[1:], [row[1:] for row in rows]
         self._numbers = itertools.count()
@@ -56,7 +56,7 @@ class Load:
                 sender.join()
 
     def _send(self, done):
-        headers = {"authorization": f"Bearer {self._key}", "content-type": "application/json"}
+        headers = {"authorization": f"Bearer {self.key}", "content-type": "application/json"}
         with closing(http.client.HTTPConnection("127.0.0.1", self._port)) as connection:
             while not done.is_set():
                 try:
