@@ -174,6 +174,12 @@ def test_another_compound_with_a_like_name_is_not_suggested():
     assert [ask.options for ask in raised.value.questions] == [(), (), ("Gln",), ("Glycin",)]
 
 
+def test_a_marker_with_an_ending_of_the_lab_s_own_is_suggested():
+    with pytest.raises(NeedsDecision) as raised:
+        match(read("id,FOXP1,FOXP3core (Binned)\nS1,1,2\n"), [Analyte(name="FOXP3")])
+    assert raised.value.questions[0].options == ("FOXP3core (Binned)",)
+
+
 def files(*texts):
     return read_files([(f"{at}.csv", text.encode()) for at, text in enumerate(texts)])
 

@@ -216,5 +216,8 @@ def _suggest(analyte: Analyte, spare: Sequence[Column]) -> tuple[str, ...]:
         code for name, code in _CODES.items() if stem.lower().removeprefix("l-").startswith(name)
     }
     shortened = [at for at, other in enumerate(stems) if other.lower() in codes]
-    names = [spare[at].name for at in [at for _, _, at in alike] + shortened]
+    # A marker's symbol with a lab's own ending, such as 'FOXP3core'.
+    is_symbol = stem.isupper() and len(stem) > 3
+    lengthened = [at for at, other in enumerate(stems) if is_symbol and other.startswith(stem)]
+    names = [spare[at].name for at in [at for _, _, at in alike] + shortened + lengthened]
     return tuple(dict.fromkeys(same_mass + names))[:3]
