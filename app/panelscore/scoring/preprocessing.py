@@ -20,10 +20,10 @@ from panelscore.scoring.arrays import (
 
 def mark_zeros(values: Floats, marks: Marks, is_abundance: Bools) -> Marks:
     """The marks, with each zero abundance marked as below detection."""
-    zeros = (values == 0) & is_abundance
-    if not zeros.any():
+    if values.all():
         return marks
-    return np.where(zeros & (marks == Mark.MEASURED), np.uint8(Mark.BELOW_DETECTION), marks)
+    zeros = (values == 0) & is_abundance & (marks == Mark.MEASURED.value)
+    return np.where(zeros, np.uint8(Mark.BELOW_DETECTION), marks)
 
 
 class Filling(Record):
@@ -39,15 +39,15 @@ class Filling(Record):
 
     def apply(self, values: Floats, marks: Marks) -> Floats:
         marks = mark_zeros(values, marks, self.is_abundance)
-        if not marks.any():
+        if not np.count_nonzero(marks):
             return values
         rows, columns = np.nonzero(marks)
         mark, stated = marks[rows, columns], values[rows, columns]
         limit = np.where(np.isnan(stated), self.above_range[columns], stated)
-        otherwise = np.where(mark == Mark.ABOVE_RANGE, limit, self.missing[columns])
+        otherwise = np.where(mark == Mark.ABOVE_RANGE.value, limit, self.missing[columns])
         filled = values.copy()
         filled[rows, columns] = np.where(
-            mark == Mark.BELOW_DETECTION, self.below_detection[columns], otherwise
+            mark == Mark.BELOW_DETECTION.value, self.below_detection[columns], otherwise
         )
         return filled
 

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 _LARGEST_GROUP = 256
+_ENOUGH = 32
+_TURNS_TO_ARRIVE = 3  # of the event loop, from a request's first byte to its item
 
 
 class Grouper:
@@ -35,6 +37,7 @@ class Grouper:
     async def _drain(self) -> None:
         try:
             while self._waiting:
+                await self._gather()
                 group = self._waiting[:_LARGEST_GROUP]
                 del self._waiting[:_LARGEST_GROUP]
                 outcomes = await self._run([item for item, _ in group])
@@ -42,6 +45,14 @@ class Grouper:
                     _settle(future, outcome)
         finally:
             self._task = None
+
+    async def _gather(self) -> None:
+        """Let requests that are already here join, or the thread vies with them for the GIL."""
+        seen = 0
+        while seen < len(self._waiting) < _ENOUGH:
+            seen = len(self._waiting)
+            for _ in range(_TURNS_TO_ARRIVE):
+                await asyncio.sleep(0)
 
     async def _run(self, items: list[Any]) -> Sequence[Any]:
         try:
