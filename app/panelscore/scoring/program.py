@@ -29,14 +29,12 @@ class Program:
         outputs, steps = zip(
             *((output, step) for output, form in enumerate(forms) for step in form), strict=True
         )
-        numbers = np.cumsum([0, *(step.numbers.size for step in steps)])
+        numbers, starts, ends = _on_cache_lines([step.numbers.ravel() for step in steps])
         nodes = np.cumsum([0, *(step.nodes.size for step in steps)])
         operations = [step.operation for step in steps]
         self._arrays = (
-            np.column_stack(
-                [operations, outputs, numbers[:-1], numbers[1:], nodes[:-1], nodes[1:]]
-            ),
-            np.concatenate([step.numbers.ravel() for step in steps]),
+            np.column_stack([operations, outputs, starts, ends, nodes[:-1], nodes[1:]]),
+            numbers,
             np.concatenate([step.nodes.ravel() for step in steps]).astype(np.uint32),
         )
 
@@ -45,3 +43,14 @@ class Program:
         from panelscore.scoring import kernels  # numba is slow to import
 
         return kernels.run(np.ascontiguousarray(features, np.float64), *self._arrays)
+
+
+def _on_cache_lines(parts: list[Floats], line: int = 8) -> tuple[Floats, Ints, Ints]:
+    """One array, with where each part starts and ends. Unaligned weights cost a fifth more time."""
+    sizes = np.array([part.size for part in parts])
+    bounds = np.cumsum([0, *(sizes + -sizes % line)])
+    numbers = np.zeros(bounds[-1] + line)
+    starts = bounds[:-1] + -(numbers.ctypes.data // numbers.itemsize) % line
+    for start, part in zip(starts, parts, strict=True):
+        numbers[start : start + part.size] = part
+    return numbers, starts, starts + sizes
