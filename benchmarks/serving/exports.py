@@ -48,6 +48,9 @@ def _refitted(manifest):
     members = [learner.fit(features, is_case, learner.grid[0], 0) for learner in MEMBERS]
     # The peers cannot import Panelscore's random features, so they get scikit-learn's.
     machine = members[MEMBERS.index(RBF_SVM)]
-    machine.steps[0] = ("fourier", RBFSampler(gamma="scale", n_components=256, random_state=0))
+    machine.steps[0] = (
+        "fourier",
+        RBFSampler(gamma="scale", n_components=machine[0].frequencies_.shape[1], random_state=0),
+    )
     machine.fit(features, is_case)
     return Vote(scaler, members, np.array([each.weight for each in manifest.predictor.members]))

@@ -7,7 +7,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from panelscore.basics import Bools, Floats, Ints
-from panelscore.scoring.program import Operation
+from panelscore.scoring.program import LINE, Operation
 
 Indices = NDArray[np.uint32]
 Four = tuple[float, float, float, float]
@@ -98,7 +98,7 @@ def _affine(inputs: Floats, weights: Floats) -> Floats:
     BLAS is slower at these sizes, and its idle threads would spin in a server.
     """
     (count, width), unit_count = inputs.shape, weights.shape[1]
-    units = np.empty((count, unit_count))
+    units = aligned(count * unit_count).reshape(count, unit_count)
     tiled_rows, tiled_inputs = count - count % 4, width - width % 4
     for row in range(count):
         for unit in range(unit_count):
@@ -123,6 +123,14 @@ def _affine(inputs: Floats, weights: Floats) -> Floats:
                 units[row + 2, unit] = _plus_dot(units[row + 2, unit], c, w)
                 units[row + 3, unit] = _plus_dot(units[row + 3, unit], d, w)
     return units
+
+
+@_compiled
+def aligned(size: int) -> Floats:
+    """An empty array that starts a cache line. Vectors that straddle two cost a quarter more."""
+    room = np.empty(size + LINE)
+    start = -(np.int64(room.ctypes.data) // room.itemsize) % LINE
+    return room[start : start + size]
 
 
 @_compiled

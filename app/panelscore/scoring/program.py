@@ -8,6 +8,8 @@ import numpy as np
 
 from panelscore.basics import Floats, Ints
 
+LINE = 8  # floats in a cache line
+
 
 class Operation(IntEnum):
     RELU = 0  # these three are a layer of units with that activation
@@ -45,12 +47,13 @@ class Program:
         return kernels.run(np.ascontiguousarray(features, np.float64), *self._arrays)
 
 
-def _on_cache_lines(parts: list[Floats], line: int = 8) -> tuple[Floats, Ints, Ints]:
-    """One array, with where each part starts and ends. Unaligned weights cost a fifth more time."""
+def _on_cache_lines(parts: list[Floats]) -> tuple[Floats, Ints, Ints]:
+    """One array, and where each part starts and ends in it."""
+    from panelscore.scoring import kernels
+
     sizes = np.array([part.size for part in parts])
-    bounds = np.cumsum([0, *(sizes + -sizes % line)])
-    numbers = np.zeros(bounds[-1] + line)
-    starts = bounds[:-1] + -(numbers.ctypes.data // numbers.itemsize) % line
+    *starts, total = np.cumsum([0, *(sizes + -sizes % LINE)])
+    numbers = kernels.aligned(total)
     for start, part in zip(starts, parts, strict=True):
         numbers[start : start + part.size] = part
-    return numbers, starts, starts + sizes
+    return numbers, np.array(starts), starts + sizes

@@ -9,6 +9,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from panelscore.basics import Floats
 from panelscore.scoring.forms import Gaussian, Layer, Linear, Network, Trees
 
+_FEWEST_PAIRS = 112
+_MOST_PAIRS = 256
+
 
 class FourierPairs(TransformerMixin, BaseEstimator):
     """Random features whose dot products approximate an RBF kernel (Rahimi and Recht 2007).
@@ -17,23 +20,32 @@ class FourierPairs(TransformerMixin, BaseEstimator):
     The frequencies come in orthogonal blocks (Yu et al. 2016), so fewer of them will do.
     """
 
-    def __init__(self, width: float = 0.25, pairs: int = 256, random_state: int = 0) -> None:
+    def __init__(
+        self, width: float = 0.25, pairs: int | None = None, random_state: int = 0
+    ) -> None:
         self.width = width  # gamma times the number of features
         self.pairs = pairs
         self.random_state = random_state
 
     def fit(self, X: Floats, y: object = None) -> "FourierPairs":
         random, size = np.random.default_rng(self.random_state), X.shape[1]
-        each = min(size, self.pairs)
-        blocks = np.linalg.qr(random.normal(size=(-(-self.pairs // each), size, each)))[0]
+        pairs = self.pairs or _enough_pairs(size)
+        each = min(size, pairs)
+        blocks = np.linalg.qr(random.normal(size=(-(-pairs // each), size, each)))[0]
         # Each direction gets the length of a Gaussian vector. Its sign does not matter to a pair.
-        lengths = np.sqrt(random.chisquare(size, self.pairs) * 2 * self.width / size)
-        self.frequencies_ = np.hstack(list(blocks))[:, : self.pairs] * lengths
+        lengths = np.sqrt(random.chisquare(size, pairs) * 2 * self.width / size)
+        self.frequencies_ = np.hstack(list(blocks))[:, :pairs] * lengths
         return self
 
     def transform(self, X: Floats) -> Floats:
         angles = X @ self.frequencies_
-        return np.hstack([np.cos(angles), np.sin(angles)]) / np.sqrt(self.pairs)
+        return np.hstack([np.cos(angles), np.sin(angles)]) / np.sqrt(angles.shape[1])
+
+
+def _enough_pairs(features: int) -> int:
+    """The error is least where the last block is nearly whole. Sixteens suit vector units."""
+    whole_blocks = -(-_FEWEST_PAIRS // features) * features
+    return min(whole_blocks, _MOST_PAIRS) // 16 * 16
 
 
 def linear(model: Any) -> Linear:
@@ -64,7 +76,7 @@ def perceptron(model: Any) -> Network:
 def fourier(pipeline: Any) -> Network:
     """a cos x + b sin x is one shifted cosine, so each pair costs one unit."""
     pairs, top = pipeline[0], linear(pipeline[-1])
-    on_cosine, on_sine = top.weights.reshape(2, -1) / np.sqrt(pairs.pairs)
+    on_cosine, on_sine = top.weights.reshape(2, -1) / np.sqrt(pairs.frequencies_.shape[1])
     phases = -np.arctan2(on_sine, on_cosine)
     return Network(
         hidden=(Layer(weights=pairs.frequencies_, biases=phases, activation="cos"),),

@@ -125,8 +125,8 @@ BOOSTING = Learner(
 )
 RBF_SVM = Learner(
     "RBF SVM",
-    lambda seed, C, width=0.25: make_pipeline(
-        export.FourierPairs(width, random_state=seed), _margin_machine(seed, C)
+    lambda seed, C, width=0.25, pairs=None: make_pipeline(
+        export.FourierPairs(width, pairs, seed), _margin_machine(seed, C)
     ),
     over("C", 0.3, 1.0, 3.0),
     export.fourier,

@@ -25,7 +25,7 @@ AS_ASKED, UNDILUTED = 0, 1
 BLEND = (
     ("Sparse elastic net", learners.ELASTIC_NET, {"C": 0.15}, UNDILUTED, 2 / 7),
     ("Broad elastic net", learners.ELASTIC_NET, {"C": 0.5}, UNDILUTED, 2 / 7),
-    ("RBF SVM", learners.RBF_SVM, {"C": 1.0, "width": 0.5}, AS_ASKED, 2 / 7),
+    ("RBF SVM", learners.RBF_SVM, {"C": 1.0, "width": 0.5, "pairs": 256}, AS_ASKED, 2 / 7),
     (
         "Gradient-boosted trees",
         learners.BOOSTING,
