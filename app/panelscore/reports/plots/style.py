@@ -87,7 +87,7 @@ def plain_ticks(axis: Axis, ticks: Sequence[float]) -> None:
 
 
 def name_points(
-    canvas: Canvas, spots: Sequence[tuple[float, float]], names: Sequence[str], radius: float = 2
+    canvas: Canvas, spots: Sequence[tuple[float, float]], names: Sequence[str], radius: float = 4
 ) -> None:
     """Name the first spots, each where it covers no spot and no other name, or else not at all."""
     (axes,) = canvas.axes
