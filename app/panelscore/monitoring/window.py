@@ -62,7 +62,9 @@ def latest_controls(connection: Connection, name: str) -> Window:
         if searched >= _MOST_SEARCHED:
             break
     own = or_(false(), *map(stored.of_submission, owners))
-    found = stored.found_where(connection, own, results.c.status == "control")[-_MOST_CONTROLS:]
+    # Sorted here, since SQLite would read the whole table to give them in order.
+    query = stored.WITH_STATE.where(own, results.c.status == "control")
+    found = sorted(stored.found_by(connection, query))[-_MOST_CONTROLS:]
     # Withdrawn with no successor, as when the file was the wrong one.
     gone = {result.id for result, state in found if state == State.WITHDRAWN}
     gone -= heirs(connection, gone).keys()
