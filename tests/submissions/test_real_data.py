@@ -17,6 +17,7 @@ from panelscore.scoring.forms import Linear
 from panelscore.scoring.predictor import Member, Predictor
 from panelscore.scoring.preprocessing import View
 from panelscore.scoring.templates import example_rows
+from tests.reports.printing import pages_of
 from tests.submissions.lab import answer, deploy, faults, upload
 from tests.support.command import run_json
 from tests.support.databases import on_both_databases
@@ -83,7 +84,7 @@ def test_the_cohort_scores_alike_everywhere_and_survives_a_crash(
             assert {name: result[name] for name in figures} == pytest.approx(figures, abs=1e-9)
 
 
-def test_markers_go_from_the_preview_through_release_to_a_correction(
+def test_markers_go_from_the_preview_through_release_and_correction_to_a_pdf(
     open_page, server, new_key, database
 ):
     cohort = shared_data("cohorts/crc_ihc_scores.csv")
@@ -118,6 +119,11 @@ def test_markers_go_from_the_preview_through_release_to_a_correction(
     admin.goto(reviewer.url)
     admin.get_by_role("button", name="Release", exact=True).click()
     admin.get_by_text("Released as a correction").wait_for()
+    with admin.expect_download() as download:
+        admin.get_by_text("Download PDF").click()
+    (printed,) = pages_of(download.value.path().read_bytes())
+    for words in ("relabelled", "Corrected.", "Group 5", "Research use only"):
+        assert words in printed
     with server.client(new_key()) as client:
         sent = answer(upload(client, cohort.read_bytes(), model="crc-prognosis"), 201)
     assert Counter(result["call"] for result in sent["results"]) == GROUPS
