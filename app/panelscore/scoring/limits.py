@@ -17,9 +17,6 @@ class Span:
     low: Floats
     high: Floats
 
-    def excludes(self, values: Floats) -> Bools:
-        return (values < self.low) | (values > self.high)
-
 
 @dataclass(frozen=True)
 class Limits:
