@@ -9,6 +9,7 @@ from panelscore.registry.resolving import shipped_folders
 from panelscore.scoring.bundle import load
 from panelscore.scoring.score import score
 from panelscore.scoring.templates import example_rows
+from tests.submissions.lab import deploy
 from tests.support.command import run, run_json
 from tests.support.models import NAMES, make_model
 
@@ -46,3 +47,12 @@ def test_a_refusal_names_the_analyte_and_the_option_that_answers_it(tmp_path):
     arguments = ("score", tmp_path / "toy", tmp_path / "plate.csv")
     assert "--map Alanin=Alanine" in run(*arguments, ok=False).stderr
     assert ",scored," in run(*arguments, "--map", "Alanin=Alanine").stdout
+
+
+def test_score_reads_the_transition_that_the_lab_saved(tmp_path, environment, database):
+    deploy(database, make_model(names=["Alanine"]))
+    run("models", "settings", "toy", "--map", "A (44)=Alanine", "--reason", "Ours", env=environment)
+    rows = "Molecule,Replicate,Product Mz,Area,Quantitative\nA,S1,44,200,False\nA,S1,72,50,True\n"
+    (tmp_path / "skyline.csv").write_text(rows)
+    (result,) = run_json("score", "toy", tmp_path / "skyline.csv", env=environment)["results"]
+    assert result["call"] == "positive"

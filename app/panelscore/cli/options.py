@@ -11,7 +11,6 @@ from panelscore.errors import BadInput
 if TYPE_CHECKING:
     from panelscore.panels.choices import Choices
     from panelscore.panels.panel import Panel
-    from panelscore.scoring.bundle import Model
 
 Files = Annotated[
     list[Path], typer.Argument(metavar="FILE...", help="Tables or instrument exports.")
@@ -58,12 +57,11 @@ def pairs(
     return found
 
 
-def read_paths(paths: Sequence[Path], choices: "Choices", model: "Model | None" = None) -> "Panel":
-    """Read the files. A model settles the quantity, the sheet and the layout where it can."""
+def contents(paths: Sequence[Path]) -> list[tuple[str, bytes]]:
+    return [(path.name, path.read_bytes()) for path in paths]
+
+
+def read_paths(paths: Sequence[Path], choices: "Choices") -> "Panel":
     from panelscore.panels.readers import read_files
 
-    files = [(path.name, path.read_bytes()) for path in paths]
-    if model is None:
-        return read_files(files, choices)
-    names = [analyte.name for analyte in model.manifest.analytes]
-    return read_files(files, choices, model.manifest.quantity, names)
+    return read_files(contents(paths), choices)

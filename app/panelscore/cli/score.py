@@ -38,6 +38,7 @@ def score(
     from panelscore.panels.choices import Choices
     from panelscore.panels.writing import columns_to_csv, to_csv
     from panelscore.registry.resolving import resolve
+    from panelscore.scoring.reading import read_for_model
     from panelscore.scoring.score import score as score_panel
     from panelscore.scoring.tables import result_columns
     from panelscore.validation import checked
@@ -56,7 +57,8 @@ def score(
     }
     choices = checked(Choices, given)
     loaded, settings = resolve(model)
-    results = score_panel(options.read_paths(files, choices, loaded), loaded, settings, choices)
+    panel = read_for_model(options.contents(files), choices, loaded, settings)
+    results = score_panel(panel, loaded, settings, choices)
     if as_json:
         print_json({"model": loaded.identity, "results": results.rows()})
     else:

@@ -158,6 +158,7 @@ def validate(
     options = study.options_from({**locals(), "confirmed": confirm}, base)
 
     from panelscore.registry.resolving import resolve
+    from panelscore.scoring.reading import read_for_model
     from panelscore.training.validate import validate as run
     from panelscore.validation import checked
 
@@ -165,5 +166,6 @@ def validate(
     frozen, settings = resolve(model)
     if cut_off is not None:
         settings = checked(type(settings), dict(settings) | {"threshold": cut_off})
-    findings = run(shared.read_paths(files, options.input, frozen), frozen, options, settings)
+    panel = read_for_model(shared.contents(files), options.input, frozen, settings)
+    findings = run(panel, frozen, options, settings)
     reporter.report(findings, options, frozen)

@@ -12,7 +12,8 @@ from panelscore.errors import NotFound
 from panelscore.panels.choices import Choices
 from panelscore.panels.panel import Panel
 from panelscore.panels.readers import read_files
-from panelscore.scoring.bundle import Model
+from panelscore.registry.current import Deployed
+from panelscore.scoring.reading import read_for_model
 from panelscore.store.schema import now
 from panelscore.studies import events
 from panelscore.studies.tables import cohort_files, cohorts
@@ -29,12 +30,11 @@ class Upload:
     def choices(self) -> Choices:
         return Choices.model_validate(self.row.choices)
 
-    def read(self, choices: Choices | None = None, model: Model | None = None) -> Panel:
+    def read(self, choices: Choices | None = None, deployed: Deployed | None = None) -> Panel:
         choices = choices or self.choices
-        if model is None:
+        if deployed is None:
             return read_files(self.files, choices)
-        names = [analyte.name for analyte in model.manifest.analytes]
-        return read_files(self.files, choices, model.manifest.quantity, names)
+        return read_for_model(self.files, choices, deployed.model, deployed.settings)
 
 
 def add(connection: Connection, actor: Actor, files: Sequence[File], pathways: str | None) -> int:

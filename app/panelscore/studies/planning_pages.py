@@ -76,8 +76,7 @@ def start(
             )
             plan = plan_from(setting.goal, form | {"version": version}, choices, setting.deployed)
             checks.check_version(connection, plan)
-        model = setting.deployed.model if setting.deployed else None
-        checks.check_cohort(setting.upload.read(choices, model), plan)
+        checks.check_cohort(setting.upload.read(choices, setting.deployed), plan)
     except BadInput as refusal:
         return _plan_page(request, setting, form, refusal)
     with database.transaction() as connection:

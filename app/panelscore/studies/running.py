@@ -41,7 +41,7 @@ def run(database: Database, job: Job, tell: Tell) -> Outcome:
     if deployed:
         tell(0, "Scoring the cohort")
         model = deployed.model
-        findings = validate(upload.read(options.input, model), model, options, deployed.settings)
+        findings = validate(upload.read(options.input, deployed), model, options, deployed.settings)
     else:
         model, findings = _fit(study, upload, options, tell)
 

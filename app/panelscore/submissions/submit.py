@@ -10,8 +10,8 @@ from panelscore.audit.actor import SYSTEM
 from panelscore.errors import BadInput, Conflict, Refusal, TooLarge
 from panelscore.panels.choices import Choices
 from panelscore.panels.panel import Panel
-from panelscore.panels.readers import read_files
 from panelscore.registry.current import Deployed
+from panelscore.scoring.reading import read_for_model
 from panelscore.scoring.score import score
 from panelscore.store.database import Database
 from panelscore.submissions import lending
@@ -30,9 +30,7 @@ _LONGEST_ID = 500
 
 
 def read_for(deployed: Deployed, files: Sequence[File], choices: Choices) -> Panel:
-    manifest = deployed.model.manifest
-    names = [*(each.name for each in manifest.analytes), *deployed.settings.mapping]
-    panel = read_files(files, choices, manifest.quantity, names)
+    panel = read_for_model(files, choices, deployed.model, deployed.settings)
     _check_limits(panel)
     return panel
 

@@ -1,0 +1,20 @@
+"""Files, read with a model in mind."""
+
+from collections.abc import Sequence
+
+from panelscore.panels.choices import Choices
+from panelscore.panels.panel import Panel
+from panelscore.panels.readers import read_files
+from panelscore.scoring.bundle import Model
+from panelscore.scoring.settings import LabSettings
+
+
+def read_for_model(
+    files: Sequence[tuple[str, bytes]],
+    choices: Choices,
+    model: Model,
+    settings: LabSettings,
+) -> Panel:
+    """The model and the lab's saved names settle the quantity, sheet, layout and transitions."""
+    names = [*(analyte.name for analyte in model.manifest.analytes), *settings.mapping]
+    return read_files(files, choices, model.manifest.quantity, names)
