@@ -40,13 +40,27 @@ def test_from_a_refusal_to_a_validated_model_and_back_through_its_recipe_file(tm
 
 def test_the_command_line_overrules_only_what_it_gives():
     base = Options(seed=3, holdout=0.2, settings={"k": 4}, preprocessing={"drop_drifting": True})
-    given = {"seed": 0, "holdout": False, "drop_drifting": False, "transformed": False}
+    given = {"seed": 0, "holdout": None, "drop_drifting": None, "transformed": False}
     given |= {"overrides": ["genetic=true", "card.title=My own"], "ignore": ['a,"b,c"', "d"]}
     options = options_from(given | {"answers": ["diet=fish:0,meat:1"]}, base)
     assert (options.seed, options.holdout, options.ignore) == (0, 0.2, ("a", "b,c", "d"))
     assert (options.preprocessing.drop_drifting, options.preprocessing.transformed) == (True, False)
     assert (options.settings, options.card.title) == ({"k": 4, "genetic": True}, "My own")
     assert from_toml(to_toml(options).encode()) == options
+
+
+def test_a_switch_that_is_not_given_leaves_the_recipe_files_choice(tmp_path):
+    cohort, recipe = tmp_path / "cohort.csv", tmp_path / "recipe.toml"
+    cohort.write_bytes(as_csv(simulate()))
+    recipe.write_text("[preprocessing]\ndrop_drifting = true\n")
+    for given in (["--recipe", recipe], ["--drop-drifting"]):
+        refused = run("compare", cohort, *OUTCOME_ARGUMENTS, *given, ok=False)
+        assert "--drop-drifting needs injections" in refused.stderr
+
+
+def test_a_threshold_for_a_model_that_has_none_is_refused(tmp_path):
+    refused = run("validate", "crc-prognosis", tmp_path / "any.csv", "--threshold", 1, ok=False)
+    assert "no --threshold" in refused.stderr
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,13 @@
 """`panelscore compare`."""
 
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
 from panelscore.cli import options as shared
-from panelscore.cli import training_options as study
 from panelscore.cli.reporting import Report, Reporter, Tables
+from panelscore.cli.study_flags import CompareFlags, Scheduler, Workers, with_flags
+from panelscore.cli.training_options import options_from, recipe_options
 from panelscore.training.recipes import PROGNOSTIC
 
 commands = typer.Typer()
@@ -34,70 +35,34 @@ Recipe = Annotated[
 
 
 @commands.command()
+@with_flags
 def compare(
     files: shared.Files,
     by: By = None,
     only: Only = "",
     source: Recipe = None,
-    outcome: study.Outcome = None,
-    positive: study.Positive = None,
-    negative: study.Negative = None,
-    clinical: study.Clinical = None,
-    answers: study.Answers = None,
-    time: study.Time = None,
-    event: study.Event = None,
-    markers: study.Markers = None,
-    covariates: study.Covariates = None,
-    categorical: study.Categorical = None,
-    search: study.Search = None,
-    subject: study.Subject = None,
-    ignore: study.Ignore = None,
-    keep: study.Keep = None,
-    batch: study.Batch = None,
-    site: study.Site = None,
-    where: study.Where = None,
-    missing: study.Missing = None,
-    normalisation: study.Normalisation = None,
-    reference: study.Reference = None,
-    transformed: study.Transformed = None,
-    correlation: study.Correlation = None,
-    overrides: study.Set = None,
-    seed: study.Seed = None,
-    workers: study.Workers = None,
-    scheduler: study.Scheduler = None,
     report: Report = None,
     tables: Tables = None,
-    id_column: shared.Id = None,
-    mapping: shared.Map = None,
-    units: shared.Units = None,
-    sheet: shared.Sheet = None,
-    layout: shared.Layout = None,
-    decimal: shared.Decimal = None,
-    quantity: shared.Quantity = None,
     as_json: shared.Json = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    **flags: Unpack[CompareFlags],
 ) -> None:
     """Compare ways to model a cohort, for screening or for survival, on the same folds."""
-    base = study.recipe_options(source or (PROGNOSTIC if time or event else "lasso"))
+    from panelscore.cli.working import working
+    from panelscore.training.train import compare as run
+
+    base = recipe_options(source or (PROGNOSTIC if flags["time"] or flags["event"] else "lasso"))
     is_survival = base.recipe == PROGNOSTIC
     by = by or ("fitnesses" if is_survival else "algorithms")
     is_foreign = by in ("algorithms", "recipes") or (by == "rankers" and base.recipe != "lasso")
     if is_foreign and not is_survival:
         # Of a recipe file, only the cohort and its preprocessing apply to these.
         base = base.model_copy(update={"recipe": "lasso", "settings": {}})
-    options = study.options_from(locals(), base)
-
-    from panelscore.cli.working import working
-    from panelscore.training.cohort import take_in
-    from panelscore.training.compare import compare as run
-    from panelscore.training.compare_survival import compare_survival
-
+    options = options_from(flags, base)
     reporter = Reporter(as_json, report, tables)
     panel = shared.read_paths(files, options.input)
     names = [name.strip() for name in only.split(",") if name.strip()]
     with working(workers, scheduler) as progress:
-        comparison = (
-            compare_survival(panel, options, by, names, progress)
-            if is_survival
-            else run(take_in(panel, options), options, by, names, progress)
-        )
+        comparison = run(panel, options, by, names, progress)
     reporter.report(comparison, options)

@@ -1,15 +1,15 @@
 """`panelscore train` and `panelscore validate`."""
 
-import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
 from panelscore.cli import options as shared
-from panelscore.cli import training_options as study
 from panelscore.cli.output import warn
 from panelscore.cli.reporting import Gmt, Report, Reporter, Tables
+from panelscore.cli.study_flags import Scheduler, TrainFlags, ValidateFlags, Workers, with_flags
+from panelscore.cli.training_options import options_from, recipe_options
 from panelscore.errors import BadInput
 from panelscore.training.recipes import PROGNOSTIC, RECIPES
 
@@ -35,75 +35,33 @@ CutOff = Annotated[
 
 
 @commands.command()
+@with_flags
 def train(
     source: Recipe,
     files: shared.Files,
     out: Out,
-    name: study.Name = None,
-    version: study.Version = None,
-    outcome: study.Outcome = None,
-    positive: study.Positive = None,
-    negative: study.Negative = None,
-    clinical: study.Clinical = None,
-    answers: study.Answers = None,
-    threshold: study.Threshold = None,
-    target: study.Target = None,
-    time: study.Time = None,
-    event: study.Event = None,
-    markers: study.Markers = None,
-    covariates: study.Covariates = None,
-    categorical: study.Categorical = None,
-    search: study.Search = None,
-    subgroups: study.Subgroups = None,
-    stage: study.Stage = None,
-    times: study.Times = None,
-    time_unit: study.TimeUnit = None,
-    subject: study.Subject = None,
-    ignore: study.Ignore = None,
-    keep: study.Keep = None,
-    batch: study.Batch = None,
-    site: study.Site = None,
-    where: study.Where = None,
-    missing: study.Missing = None,
-    normalisation: study.Normalisation = None,
-    reference: study.Reference = None,
-    transformed: study.Transformed = None,
-    correlation: study.Correlation = None,
-    average_repeats: study.AverageRepeats = False,
-    drop_drifting: study.DropDrifting = False,
-    drop_near_blank: study.DropNearBlank = False,
-    overrides: study.Set = None,
-    seed: study.Seed = None,
-    holdout: study.Holdout = False,
-    permutations: study.Permutations = None,
-    workers: study.Workers = None,
-    scheduler: study.Scheduler = None,
     save_recipe: SaveRecipe = None,
     report: Report = None,
     tables: Tables = None,
     gmt: Gmt = None,
-    id_column: shared.Id = None,
-    mapping: shared.Map = None,
-    units: shared.Units = None,
-    sheet: shared.Sheet = None,
-    layout: shared.Layout = None,
-    decimal: shared.Decimal = None,
-    quantity: shared.Quantity = None,
     as_json: shared.Json = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    **flags: Unpack[TrainFlags],
 ) -> None:
     """Train a model, measure it by nested cross-validation, and freeze it as a bundle."""
-    options = study.options_from(locals(), study.recipe_options(source))
-
     from panelscore.cli.working import working
     from panelscore.scoring.bundle import check_destination
+    from panelscore.training.options import name_from
     from panelscore.training.recipe_file import to_toml
     from panelscore.training.train import train as run
 
+    options = options_from(flags, recipe_options(source))
     check_destination(out)
     reporter = Reporter(as_json, report, tables, gmt)
     if not options.name:
-        stem = re.sub(r"[^A-Za-z0-9._-]+", "-", out.name.removesuffix(".zip")).strip("._-")
-        options = options.updated({"name": stem[:64] or options.recipe})
+        name = name_from(out.name.removesuffix(".zip"))
+        options = options.updated({"name": name or options.recipe})
     panel = shared.read_paths(files, options.input)
     if save_recipe and save_recipe.exists():
         raise BadInput(f"'{save_recipe}' exists. Choose another place for the recipe file.")
@@ -117,54 +75,30 @@ def train(
 
 
 @commands.command()
+@with_flags
 def validate(
     model: shared.ModelName,
     files: shared.Files,
     source: RecipeFile = None,
-    outcome: study.Outcome = None,
-    positive: study.Positive = None,
-    negative: study.Negative = None,
     cut_off: CutOff = None,
-    time: study.Time = None,
-    event: study.Event = None,
-    covariates: study.Covariates = None,
-    categorical: study.Categorical = None,
-    subgroups: study.Subgroups = None,
-    stage: study.Stage = None,
-    groups: study.Groups = None,
-    times: study.Times = None,
-    time_unit: study.TimeUnit = None,
-    subject: study.Subject = None,
-    ignore: study.Ignore = None,
-    keep: study.Keep = None,
-    batch: study.Batch = None,
-    site: study.Site = None,
-    where: study.Where = None,
-    missing: study.Missing = None,
     report: Report = None,
     tables: Tables = None,
-    id_column: shared.Id = None,
-    mapping: shared.Map = None,
-    units: shared.Units = None,
-    confirm: shared.Confirm = None,
-    sheet: shared.Sheet = None,
-    layout: shared.Layout = None,
-    decimal: shared.Decimal = None,
-    quantity: shared.Quantity = None,
     as_json: shared.Json = False,
+    **flags: Unpack[ValidateFlags],
 ) -> None:
     """Measure a frozen model on a labelled cohort. Nothing is refitted."""
-    base = study.recipe_options(source) if source else None
-    options = study.options_from({**locals(), "confirmed": confirm}, base)
-
     from panelscore.registry.resolving import resolve
+    from panelscore.scoring.decisions import RiskGroups
     from panelscore.scoring.reading import read_for_model
     from panelscore.training.validate import validate as run
     from panelscore.validation import checked
 
+    options = options_from(flags, recipe_options(source) if source else None)
     reporter = Reporter(as_json, report, tables)
     frozen, settings = resolve(model)
     if cut_off is not None:
+        if isinstance(frozen.manifest.decision, RiskGroups):
+            raise BadInput(f"'{model}' gives risk groups, so it has no --threshold to move.")
         settings = checked(type(settings), dict(settings) | {"threshold": cut_off})
     panel = read_for_model(shared.contents(files), options.input, frozen, settings)
     findings = run(panel, frozen, options, settings)

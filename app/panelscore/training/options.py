@@ -1,5 +1,6 @@
 """What to train and how. A recipe file, the command line and a form all fill this one record."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
@@ -14,6 +15,7 @@ Normalisation = Literal[
     "none", "internal_standard", "creatinine", "total_area", "vector_length", "quotient"
 ]
 Policy = Literal["method", "equal", "youden", "sensitivity", "specificity"]
+HOLDOUT = 0.34  # the share held out where a user only asks for a holdout
 
 
 class Preprocessing(Record):
@@ -93,6 +95,11 @@ class Options(Record):
     def updated(self, changes: Mapping[str, Any]) -> "Options":
         """A checked copy. Tables are merged, so {"settings": {"k": 4}} keeps other settings."""
         return checked(Options, _merged(self.model_dump(exclude_unset=True), changes))
+
+
+def name_from(stem: str) -> str:
+    """A model's name made of a file's. It is empty if nothing of that can be used."""
+    return re.sub(r"[^A-Za-z0-9._-]+", "-", stem).strip("._-")[:64]
 
 
 def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

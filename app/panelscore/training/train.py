@@ -1,4 +1,6 @@
-"""Training from a Panel and options, for any caller: the terminal, a job or a notebook."""
+"""Training or comparing from a Panel and options, for the terminal, a job or a notebook."""
+
+from collections.abc import Sequence
 
 from panelscore.basics import Record
 from panelscore.panels.panel import Panel
@@ -23,3 +25,22 @@ def train(panel: Panel, options: Options, progress: Progress = quietly) -> tuple
 
     recipe_named(options.recipe)
     return train_screening(take_in(panel, options), options, progress)
+
+
+def compare(
+    panel: Panel,
+    options: Options,
+    compared: str,
+    only: Sequence[str] = (),
+    progress: Progress = quietly,
+) -> Record:
+    """Several ways to model the cohort. `only` names some of the contenders."""
+    if options.recipe == PROGNOSTIC:
+        from panelscore.training.compare_survival import compare_survival
+
+        return compare_survival(panel, options, compared, only, progress)
+
+    from panelscore.training.cohort import take_in
+    from panelscore.training.compare import compare as compare_screening
+
+    return compare_screening(take_in(panel, options), options, compared, only, progress)

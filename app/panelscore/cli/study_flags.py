@@ -1,0 +1,137 @@
+"""The flags of `train`, `validate` and `compare`. Each is named as the field that it fills."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, TypedDict, get_args, get_type_hints
+
+import typer
+
+from panelscore.cli import options as shared
+
+Many = list[str] | None
+Text = str | None
+Number = float | None
+Switch = bool | None
+
+Workers = Annotated[int | None, typer.Option(metavar="N", min=1, help="By default, one a core.")]
+Scheduler = Annotated[
+    Text,
+    typer.Option(
+        metavar="ADDRESS", envvar="PANELSCORE_DASK_SCHEDULER", help="Fit on this Dask cluster."
+    ),
+]
+
+
+def with_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the keys of `**flags: Unpack[Group]` as options. One not given is None."""
+    signature = inspect.signature(command)
+    *own, flags = signature.parameters.values()
+    (group,) = get_args(flags.annotation)
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=hint)
+        for name, hint in get_type_hints(group, include_extras=True).items()
+    ]
+    vars(command)["__signature__"] = signature.replace(parameters=[*own, *added])
+    return command
+
+
+def _option(metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+class _Cohort(TypedDict):
+    outcome: Annotated[Text, _option("COL", "Screening: the column of diagnoses.")]
+    positive: Annotated[Many, _option("VALUES", "The outcomes that count as cases.")]
+    negative: Annotated[Many, _option("VALUES", "The outcomes that count as controls.")]
+    time: Annotated[Text, _option("COL", "Prognostic: the time to the event or last follow-up.")]
+    event: Annotated[Text, _option("COL", "1 for the event, 0 for censored.")]
+    covariates: Annotated[Many, _option("COLS", "Clinical columns to adjust for.")]
+    categorical: Annotated[Many, _option("COLS", "Covariates whose numbers are only labels.")]
+    subject: Annotated[Text, _option("COL", "Rows with the same entry are one person's.")]
+    ignore: Annotated[Many, _option("COLS", "Columns that are no analytes.")]
+    keep: Annotated[Many, _option("COLS", "True analytes that a guard mistakes for a leak.")]
+    batch: Annotated[Text, _option("COL", "Report by batch; training leaves each one out.")]
+    site: Annotated[Text, _option("COL", "Report by site; training leaves each one out.")]
+    where: Annotated[Many, _option("CONDITION", "Only rows such as 'TNM<4'. Repeatable.")]
+    missing: Annotated[Many, _option("VALUES", "Entries that stand for no value, such as -1.")]
+
+
+class _Method(TypedDict):
+    clinical: Annotated[Many, _option("COLS", "Clinical answers to use beside the analytes.")]
+    answers: Annotated[Many, _option("COL=LABEL:CODE,...", "A category's codes. Repeatable.")]
+    markers: Annotated[Many, _option("COLS", "The candidate markers; by default, all.")]
+    search: Annotated[
+        Literal["global", "gradient", "auto", "none"] | None,
+        typer.Option(help="How marker sets are searched."),
+    ]
+    normalisation: Annotated[
+        Literal[
+            "none",
+            "internal_standard",
+            "creatinine",
+            "total_area",
+            "vector_length",
+            "quotient",
+            "pools",
+        ]
+        | None,
+        typer.Option(help="What each sample is divided by; by default, nothing."),
+    ]
+    reference: Annotated[Text, _option("COL", "The internal standard, or creatinine.")]
+    transformed: Annotated[
+        Switch,
+        typer.Option("--transformed/--raw", help="Are values already logged? By default, judged."),
+    ]
+    correlation: Annotated[Number, _option("R", "Drop one of two analytes that correlate above R.")]
+    average_repeats: Annotated[
+        Switch, _option("", "Average repeat injections.", "--average-repeats")
+    ]
+    drop_drifting: Annotated[
+        Switch, _option("", "Drop what drifts in the pools.", "--drop-drifting")
+    ]
+    drop_near_blank: Annotated[
+        Switch, _option("", "Drop what is near the blank.", "--drop-near-blank")
+    ]
+    overrides: Annotated[
+        Many,
+        _option("KEY=VALUE", "A recipe's own setting, or TABLE.KEY of a recipe file.", "--set"),
+    ]
+    seed: Annotated[int | None, _option("N", "Fixes the result; by default 0.")]
+
+
+class _SurvivalTables(TypedDict):
+    subgroups: Annotated[Many, _option("COLS", "Report survival within these.")]
+    stage: Annotated[Text, _option("COL", "Set the risk groups against this stage.")]
+    times: Annotated[Many, _option("TIMES", "Report survival at these times.")]
+    time_unit: Annotated[Text, _option("UNIT", "Such as months.")]
+
+
+class _Reading(TypedDict):
+    id_column: shared.Id
+    mapping: shared.Map
+    units: shared.Units
+    sheet: shared.Sheet
+    layout: shared.Layout
+    decimal: shared.Decimal
+    quantity: shared.Quantity
+
+
+class CompareFlags(_Cohort, _Method, _Reading):
+    pass
+
+
+class TrainFlags(_Cohort, _Method, _SurvivalTables, _Reading):
+    name: Annotated[Text, _option("N", "The model's name; by default, the bundle's.", "--name")]
+    version: Annotated[Text, _option("V", "The model's version; by default 1.", "--version")]
+    threshold: Annotated[
+        Literal["method", "equal", "youden", "sensitivity", "specificity"] | None,
+        typer.Option(help="How the cut-off is chosen; by default, the method's own way."),
+    ]
+    target: Annotated[Number, _option("SHARE", "The sensitivity or specificity to aim for.")]
+    holdout: Annotated[Switch, typer.Option("--holdout", help="Also report one 66:34 split.")]
+    permutations: Annotated[int | None, _option("N", "Rerun everything on N shuffled outcomes.")]
+
+
+class ValidateFlags(_Cohort, _SurvivalTables, _Reading):
+    confirm: shared.Confirm
+    groups: Annotated[Text, _option("COL", "Validate this column of ready-made risk groups.")]
