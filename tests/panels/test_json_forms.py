@@ -37,6 +37,22 @@ def test_both_forms_give_the_same_panel(document, schema):
     assert panel.details == {"well": ["A1", ""], "batch_id": ["B1", "B1"]}
 
 
+def with_units(units):
+    document = {"samples": [{"id": "s", "values": {"Ala": 0.4, "Gly": 200}}], "units": units}
+    return [column.unit for column in read_json(json.dumps(document).encode()).columns]
+
+
+@pytest.mark.parametrize("others", [{"*": "uM"}, {"Gly": "uM"}])
+def test_a_unit_under_another_name_is_never_passed_over(others):
+    with pytest.raises(BadInput, match=r"names 'Alanine'.*does not name 'Ala'"):
+        with_units({"Alanine": "mM"} | others)
+
+
+def test_units_may_differ_in_spacing_and_name_more_than_was_sent():
+    assert with_units({" ala ": "mM", "*": "uM"}) == ["mM", "uM"]
+    assert with_units({"Ala": "mM", "Gly": "", "Serine": "uM"}) == ["mM", None]
+
+
 def test_the_schema_describes_every_detail():
     assert set(DETAILS) <= set(RowsForm.model_fields)
 

@@ -12,6 +12,7 @@ import orjson
 from panelscore.errors import BadInput, listed
 from panelscore.panels.cells import read_cells
 from panelscore.panels.limits import check_json, check_shape
+from panelscore.panels.names import fold
 from panelscore.panels.panel import DETAILS, Column, Panel
 
 _SAMPLES_KEYS = frozenset({"samples", "units", "batch_id"})
@@ -35,11 +36,11 @@ def read_json(body: bytes) -> Panel:
         raise BadInput(f"The id of sample {number} is empty.")
     if (batch := document.get("batch_id")) is not None:
         _expect(batch, str, "'batch_id'")
-        details["batch_id"] = [own or batch for own in details.get("batch_id", [""] * len(rows))]
+        details.setdefault("batch_id", [""] * len(rows))
     columns = _columns(tuple(names), _units(document))
     values, marks, texts = read_cells(rows, len(names))
     _refuse_repeated_keys(body, document)
-    return Panel(sample_ids, columns, values, marks, texts, details, format="JSON")
+    return Panel(sample_ids, columns, values, marks, texts, details, format="JSON").in_batch(batch)
 
 
 def parse_json(body: bytes) -> dict[str, Any]:
@@ -120,11 +121,20 @@ def _units(document: dict[str, Any]) -> tuple[tuple[str, str], ...]:
 
 @lru_cache(maxsize=16)  # a LIMS sends the same analytes every time
 def _columns(names: tuple[str, ...], units: tuple[tuple[str, str], ...]) -> tuple[Column, ...]:
-    exact = dict(units)
-    folded = {name.casefold(): unit for name, unit in units}
-    other = exact.get("*")
+    exact, folded = dict(units), {fold(name): unit for name, unit in units}
+    keys = list(map(fold, names))
+    known = {*keys, "*"}
+    unused = [name for name in exact if fold(name) not in known]
+    if unused and (bare := [name for name in names if fold(name) not in folded]):
+        # It may be a synonym or a slip for one of these, which would then get another unit.
+        raise BadInput(
+            f"'units' names {listed(unused)}, for which there are no values, and does not name "
+            f"{listed(bare)}. Spell each name as it is spelt with the values, or leave it out.",
+            code="unknown_name",
+        )
     return tuple(
-        Column(name, exact.get(name, folded.get(name.casefold(), other)) or None) for name in names
+        Column(name, exact.get(name, folded.get(key, exact.get("*"))) or None)
+        for name, key in zip(names, keys, strict=True)
     )
 
 

@@ -80,6 +80,13 @@ class Panel:
             return self.texts[column]
         return ["" if np.isnan(value) else f"{value:.15g}" for value in self.values[:, column]]
 
+    def in_batch(self, batch_id: str | None) -> "Panel":
+        """With this batch for each sample that states none."""
+        if not batch_id:
+            return self
+        stated = self.details.get("batch_id") or [""] * len(self)
+        return replace(self, details={**self.details, "batch_id": [b or batch_id for b in stated]})
+
     def select(self, columns: Sequence[int]) -> "Panel":
         """Some of the columns for the same samples."""
         index = list(columns)

@@ -7,8 +7,12 @@ from pydantic import Field
 from panelscore.basics import Record
 from panelscore.panels.analytes import Analyte
 from panelscore.panels.choices import Choices
+from panelscore.panels.matching import Match, match
 from panelscore.panels.names import fold
+from panelscore.panels.panel import Panel
 from panelscore.panels.qc.limits import DEFAULT_LIMITS, QcLimits
+from panelscore.scoring.decisions import Threshold
+from panelscore.scoring.manifest import Manifest
 
 
 class LabSettings(Record):
@@ -20,6 +24,23 @@ class LabSettings(Record):
 
 
 DEFAULT_SETTINGS = LabSettings()
+
+
+def threshold_in_force(manifest: Manifest, settings: LabSettings) -> float | None:
+    if not isinstance(manifest.decision, Threshold):
+        return None
+    return manifest.decision.value if settings.threshold is None else settings.threshold
+
+
+def prevalence_in_force(manifest: Manifest, settings: LabSettings) -> float | None:
+    calibration = getattr(manifest.decision, "calibration", None)
+    return (settings.prevalence or calibration.prevalence) if calibration else None
+
+
+def match_in_force(
+    panel: Panel, analytes: Sequence[Analyte], settings: LabSettings, choices: Choices
+) -> Match:
+    return match(panel, analytes, choices_in_force(settings, choices, analytes))
 
 
 def choices_in_force(

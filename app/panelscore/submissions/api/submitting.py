@@ -21,7 +21,7 @@ from panelscore.submissions import schemas
 from panelscore.submissions.api.access import PREFIX, Submitter
 from panelscore.submissions.drafts import Intake, Retry, retry_of
 from panelscore.submissions.entities import File, Stored
-from panelscore.submissions.fields import Options, files_from, in_batch, options_from
+from panelscore.submissions.fields import Options, files_from, options_from
 from panelscore.submissions.public import public_submission
 from panelscore.submissions.submit import read_for, replay_or_raise, submit
 
@@ -143,5 +143,5 @@ def _intake(
 ) -> Intake:
     choices = NO_CHOICES if options is _DEFAULT_OPTIONS else options.choices()
     panel = read_for(deployed, files, choices) if is_upload else read_json(files[0].content)
-    panel = in_batch(panel, options.batch_id)
+    panel = panel.in_batch(options.batch_id)
     return Intake(actor, deployed, panel, choices, files, is_upload, options.practice, retry)
