@@ -34,8 +34,8 @@ def review(
 
 def review_all(run: Run, limits: QcLimits) -> list[BatchReport]:
     """A report for every batch. With no model, the whole run shows what is usual."""
-    reports = review(run, limits, {}, _usual_in(run))
-    return [reports.get(batch) or _report(batch, (), limits, None) for batch in run.batches]
+    reports = {each.batch_id: each for each in review(run, limits, {}, _usual_in(run)).values()}
+    return [reports.get(batch.name) or _report(batch, (), limits, None) for batch in run.batches]
 
 
 def _usual_in(run: Run) -> Usual | None:

@@ -13,6 +13,8 @@ from panelscore.panels.panel import Mark, Panel, Role
 from panelscore.panels.qc.arithmetic import LARGEST, divide, mean
 from panelscore.panels.roles import controls_of
 
+_CODES = {role: code for code, role in enumerate(Role)}
+
 
 @dataclass(frozen=True, eq=False)
 class Run:
@@ -50,29 +52,36 @@ class Run:
             if name in self.excluded
         }
 
-    @cached_property
+    @property
     def batches(self) -> list["Batch"]:
+        """Not kept: a batch refers to its run, and such a cycle would keep the panel in memory."""
+        return [Batch(self, name, rows) for name, rows in self._rows_by_batch.items()]
+
+    @cached_property
+    def _rows_by_batch(self) -> dict[str, Ints]:
         names = self.panel.details.get("batch_id")
         if not names:
-            return [Batch(self, "", np.arange(len(self.panel)))]
+            return {"": np.arange(len(self.panel))}
         # Controls are often left unlabelled. With one batch, it is clear whose they are.
         named = set(names) - {""}
         only = named.pop() if len(named) == 1 else ""
         rows: dict[str, list[int]] = {}
         for row, name in enumerate(names):
             rows.setdefault(name or (only if row in self.controls else ""), []).append(row)
-        return [Batch(self, name, np.array(found)) for name, found in rows.items()]
+        return {name: np.array(found) for name, found in rows.items()}
 
     @cached_property
     def _roles(self) -> Ints:
         codes = np.zeros(len(self.panel), dtype=np.int64)
-        codes[list(self.controls)] = [list(Role).index(role) for role in self.controls.values()]
+        codes[list(self.controls)] = [_CODES[role] for role in self.controls.values()]
         codes[list(self.reasons)] = -1
         return codes
 
     def having(self, role: Role, rows: Ints) -> Ints:
         """Those of `rows` with this role that are not excluded."""
-        return rows[self._roles[rows] == list(Role).index(role)]
+        if not (self.controls or self.excluded):
+            return rows if role is Role.SAMPLE else rows[:0]
+        return rows[self._roles[rows] == _CODES[role]]
 
     def areas(self, rows: Ints) -> Floats:
         """The values as measured. Below detection counts as zero, or a lost peak would not show."""
