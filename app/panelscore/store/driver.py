@@ -1,6 +1,6 @@
 """The statements of every submission, without SQLAlchemy's work for each statement and cell."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
@@ -30,23 +30,43 @@ def execute(connection: Connection, statement: str, parameters: Row = ()) -> Seq
         raise
 
 
+def begin(connection: Connection, statement: str) -> None:
+    """Run a transaction's first statement, on a new connection if the server has restarted."""
+    connection.begin()
+    try:
+        execute(connection, statement)
+    except Exception:
+        if not connection.invalidated:
+            raise
+        connection.rollback()
+        execute(connection, statement)
+
+
 def insert_rows(connection: Connection, table: Table, rows: Sequence[Row]) -> None:
     """Each row has every column, in the table's order: a moment, or what the driver knows."""
     if not rows:
         return
-    layout = _layout(table, connection.dialect)
-    # SQLite's driver takes longer over a None than over a value, so empty columns are left out.
-    given = {
-        name: map(convert, cells) if convert else cells
-        for (name, convert), cells in zip(layout, zip(*rows, strict=True), strict=True)
-        if cells[0] is not None or cells.count(None) < len(rows)
-    }
-    names, filled = tuple(given), zip(*given.values(), strict=True)
-    if connection.dialect.name != "sqlite":
-        connection.exec_driver_sql(_insert(table.name, names, "%s", 1), list(filled))
+    is_sqlite = connection.dialect.name == "sqlite"
+    layout = zip(_layout(table, connection.dialect), zip(*rows, strict=True), strict=True)
+    # Binding is most of the work, so a column of one value is bound once, or left out if empty.
+    shared: dict[str, Any] = {}
+    varying: dict[str, Iterable[Any]] = {}
+    for (name, convert), cells in layout:
+        first = cells[0]
+        is_same = first is cells[-1] and cells.count(first) == len(cells)
+        if is_same and first is None:
+            continue
+        if is_same and is_sqlite and len(rows) > 1:
+            shared[name] = convert(first) if convert else first
+        else:
+            varying[name] = map(convert, cells) if convert else cells
+    names, filled = (*shared, *varying), zip(*varying.values(), strict=True)
+    if not is_sqlite:
+        connection.exec_driver_sql(_insert(table.name, names, "%s", 0, 1), list(filled))
         return
     while cells := tuple(chain.from_iterable(islice(filled, _ROWS_IN_STATEMENT))):
-        execute(connection, _insert(table.name, names, "?", len(cells) // len(names)), cells)
+        statement = _insert(table.name, names, "?", len(shared), len(cells) // len(varying))
+        execute(connection, statement, (*shared.values(), *cells))
 
 
 @lru_cache
@@ -58,7 +78,11 @@ def _layout(table: Table, dialect: Dialect) -> list[tuple[str, Callable[[Any], A
 
 
 @lru_cache(maxsize=1024)
-def _insert(table: str, columns: tuple[str, ...], mark: str, count: int) -> str:
+def _insert(table: str, columns: tuple[str, ...], mark: str, shared: int, count: int) -> str:
+    """The first `shared` columns have one parameter for all rows."""
     names = ", ".join(f'"{name}"' for name in columns)
-    row = f"({', '.join([mark] * len(columns))})"
-    return f"INSERT INTO {table} ({names}) VALUES {', '.join([row] * count)}"
+    row = f"({', '.join([mark] * (len(columns) - shared))})"
+    source = f"VALUES {', '.join([row] * count)}"
+    if shared:
+        source = f"SELECT {f'{mark}, ' * shared}* FROM ({source})"
+    return f"INSERT INTO {table} ({names}) {source}"

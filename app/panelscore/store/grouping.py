@@ -1,23 +1,34 @@
-"""Serve many waiting coroutines with one call on a thread."""
+"""Serve many waiting coroutines with one call."""
 
 import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from time import perf_counter
 from typing import Any
+
+Work = Callable[[list[Any]], Sequence[Any]]
+Attempt = Callable[[list[Any]], Sequence[Any] | None]
 
 _LARGEST_GROUP = 256
 _ENOUGH = 32
 _TURNS_TO_ARRIVE = 3  # of the event loop, from a request's first byte to its item
+_BRIEF_SECONDS = 0.005
+_MOST_ATTEMPTS_IN_A_ROW = 31
 
 
 class Grouper:
     """Items that arrive while `work` runs form its next group, so nobody waits for a timer.
 
     `work` returns one outcome an item. An outcome that is an exception is raised to its sender.
+    It runs on a thread, and handing over costs as much as a small commit. So while groups are
+    brief, `attempt` is first tried on the event loop. That returns None rather than wait, and
+    leaves any slow upkeep to `work`, which therefore still gets some of the groups.
     """
 
-    def __init__(self, work: Callable[[list[Any]], Sequence[Any]]) -> None:
+    def __init__(self, work: Work, attempt: Attempt | None = None) -> None:
         self._work = work
+        self._attempt = attempt
+        self._attempts_left = 0
         self._waiting: list[tuple[Any, asyncio.Future[Any]]] = []
         self._task: asyncio.Task[None] | None = None
         # A thread of its own, so that slow pages in the shared pool cannot hold up a commit.
@@ -47,18 +58,28 @@ class Grouper:
             self._task = None
 
     async def _gather(self) -> None:
-        """Let requests that are already here join, or the thread vies with them for the GIL."""
-        seen = 0
+        """When several are sending, let the requests that are already here join."""
+        seen = 1
         while seen < len(self._waiting) < _ENOUGH:
             seen = len(self._waiting)
             for _ in range(_TURNS_TO_ARRIVE):
                 await asyncio.sleep(0)
 
     async def _run(self, items: list[Any]) -> Sequence[Any]:
+        started = perf_counter()
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._thread, self._work, items)
+            outcomes = self._attempt(items) if self._attempt and self._attempts_left else None
+            if outcomes is None:
+                loop = asyncio.get_running_loop()
+                outcomes = await loop.run_in_executor(self._thread, self._work, items)
+                self._attempts_left = _MOST_ATTEMPTS_IN_A_ROW
+            else:
+                self._attempts_left -= 1
         except Exception as error:
-            return [error] * len(items)
+            outcomes = [error] * len(items)
+        if perf_counter() - started > _BRIEF_SECONDS:
+            self._attempts_left = 0
+        return outcomes
 
 
 def _settle(future: asyncio.Future[Any], outcome: Any) -> None:
