@@ -104,7 +104,6 @@ def spliced(whole: Panel, rows: Sequence[int], part: Panel) -> Panel:
 
 
 def _detail(panel: Panel, name: str) -> Sequence[str]:
-
     return panel.details.get(name) or [""] * len(panel)
 
 

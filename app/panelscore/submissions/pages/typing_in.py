@@ -1,6 +1,7 @@
 """One sample, typed in or corrected by hand."""
 
 import secrets
+from collections.abc import Sequence
 
 import orjson
 from fastapi import APIRouter, Request, Response
@@ -9,7 +10,7 @@ from starlette.datastructures import FormData
 from panelscore.accounts.access import Technician
 from panelscore.audit.actor import Actor
 from panelscore.audit.trail import digest
-from panelscore.errors import BadInput, Conflict, Refusal
+from panelscore.errors import BadInput, Conflict, NeedsDecision, Refusal
 from panelscore.panels.cells import panel_from_cells
 from panelscore.panels.panel import Column
 from panelscore.registry import current
@@ -53,7 +54,7 @@ def correction_page(
     request: Request, result_id: Number, actor: Technician, database: Db
 ) -> Response:
     stored, before = _as_stored(database, actor, result_id)
-    return form_page(request, "submissions/correct.html", stored=stored, given=before)
+    return _correction_page(request, stored, before, [])
 
 
 @router.post("/results/{result_id}/correct")
@@ -61,19 +62,43 @@ def correct(
     request: Request, result_id: Number, actor: Technician, database: Db, form: Posted
 ) -> Response:
     stored, before = _as_stored(database, actor, result_id)
-    given = before | _fields(form)
-    # Only what was touched, since the form shows rounded values.
-    changed = {name: given[name] for name in before if given[name].strip() != before[name].strip()}
-    values = {n.removeprefix("value:"): text for n, text in changed.items() if n not in IDENTITY}
+    given, asked = before | _fields(form), [name for name in before if f"asked:{name}" in form]
     try:
-        if changed.get("sample_id") == "":
-            raise BadInput("Give the sample's id.")
-        edits = {name: changed[name] for name in IDENTITY if name in changed} | {"values": values}
-        reason = text_of(form, "reason")
-        new = revising.correct(database, actor, result_id, checked(Edits, edits), reason)
+        edits, reason = _edits(before, given, asked), text_of(form, "reason")
+        new = revising.correct(database, actor, result_id, edits, reason)
     except (BadInput, Conflict) as refusal:
-        return form_page(request, "submissions/correct.html", refusal, stored=stored, given=given)
+        if isinstance(refusal, NeedsDecision) and refusal.code == "other_subject":
+            emptied = [f"value:{q.key}" if q.key else q.field for q in refusal.questions]
+            given |= dict.fromkeys(emptied, "")
+            return _correction_page(request, stored, given, [*asked, *emptied])
+        return _correction_page(request, stored, given, asked, refusal)
     return redirect(f"/results/{new.results[0].id}", "The correction is saved, and awaits review.")
+
+
+def _edits(before: dict[str, str], given: dict[str, str], asked: Sequence[str]) -> Edits:
+    """What was touched, since the form shows rounded values, and what was asked for again."""
+    changed = {name: given[name] for name in before if given[name].strip() != before[name].strip()}
+    if changed.get("sample_id") == "":
+        raise BadInput("Give the sample's id.")
+    if "same_person" in given or "subject_id" not in changed:
+        changed = {name: text for name, text in changed.items() if text or name not in asked}
+    else:
+        changed |= {name: given[name] for name in asked}
+    ids = {name: changed[name] for name in IDENTITY if name in changed}
+    values = {n.removeprefix("value:"): text for n, text in changed.items() if n not in IDENTITY}
+    return checked(Edits, ids | {"values": values, "same_person": "same_person" in given})
+
+
+def _correction_page(
+    request: Request,
+    stored: Stored,
+    given: dict[str, str],
+    asked: Sequence[str],
+    refusal: Refusal | None = None,
+) -> Response:
+    """`asked` names the fields that were emptied, as they told of the former subject."""
+    values = {"stored": stored, "given": given, "asked": asked}
+    return form_page(request, "submissions/correct.html", refusal, **values)
 
 
 def _entry_page(
