@@ -18,9 +18,11 @@ from panelscore.submissions.purge import purge
 from panelscore.training.recipe_file import from_toml
 from panelscore.training.train import train
 from tests.studies.bench import SCREENING, start, study, upload
+from tests.submissions import lab
 from tests.support.cohorts import as_csv, as_panel, options_for, simulate
 from tests.support.databases import on_both_databases
 from tests.support.machine import shared_data
+from tests.support.models import make_model
 from tests.support.survival import survival_columns, survival_csv
 
 
@@ -193,6 +195,39 @@ def test_a_purge_names_the_studies_that_hold_the_subject(admin, database):
     assert cohort in admin.post("/studies/holders", data={"id": "517"}).text
     admin.post(f"{cohort}/delete")
     assert "No stored cohort" in admin.post("/studies/holders", data={"id": "517"}).text
+
+
+@on_both_databases
+def test_a_purge_erases_nothing_until_each_cohort_is_deleted_or_kept(admin, lims, database):
+    lab.deploy(database, make_model())
+    lab.send(lims, {"TUBE-1": lab.HIGH, "TUBE-2": lab.LOW}, subject_id=["517", "518"])
+    people = as_csv(simulate(Patient_ID=np.arange(60) + 500))
+    first, second, other = upload(admin, people), upload(admin, people), upload(admin)
+    start(admin, first, SCREENING | {"use:Patient_ID": "subject"})
+
+    def ask(status, **choices):
+        body = {"subject_id": "517", "reason": "Consent withdrawn", **choices}
+        return lab.answer(admin.post("/api/v1/purges", json=body), status)
+
+    assert [question["key"] for question in ask(422)["questions"]] == ["1", "2"]
+    assert ask(422, delete_cohorts=[1])["code"] == "held_in_cohorts"
+    assert "does not hold" in ask(422, delete_cohorts=[1, 2, 3])["detail"]
+    assert "both" in ask(422, delete_cohorts=[1, 2], keep_cohorts=[2])["detail"]
+    assert "must not hold" in ask(422, delete_cohorts=[1, 2], reason="TUBE-1")["detail"]
+    assert all(admin.get(path).is_success for path in (first, second, "/subjects?id=517"))
+
+    done = ask(200, delete_cohorts=[1], keep_cohorts=[2])
+    assert (done["deleted_cohorts"], done["still_held_in"]) == ([1], ["cohort 2"])
+    paths = (first, "/studies/1", second, other)
+    assert [admin.get(path).status_code for path in paths] == [404, 404, 200, 200]
+    with database.read() as connection:
+        assert '"kept_cohorts":[2]' in str(connection.execute(events.select()).all())
+
+    form = {"id": "518", "again": "518", "reason": "Asked"}
+    assert "with 60 samples" in lab.words(admin.post("/subjects/purge", data=form), 422)
+    page = admin.post("/subjects/purge", data=form | {"cohort:2": "delete"})
+    assert "Cohort 2 is deleted" in lab.words(page)
+    assert lab.faults(database) == []
 
 
 def test_an_earlier_models_score_is_not_suggested_as_a_marker(technician):

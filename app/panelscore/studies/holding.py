@@ -1,4 +1,4 @@
-"""Which cohorts hold a subject. A file cannot be cut safely, so a purge names them instead."""
+"""Which cohorts hold a subject. A file cannot be cut safely, so a purge asks about each whole."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row, select
 from panelscore.errors import Refusal
 from panelscore.panels.panel import Panel
 from panelscore.studies import cohorts, lifecycle, tables
-from panelscore.submissions.purge import Holder
+from panelscore.submissions.holders import Holder
 from panelscore.training.columns import label_key, names_a_subject
 from panelscore.training.guards import is_text
 from panelscore.training.recipe_file import from_toml
@@ -22,14 +22,17 @@ def holders(connection: Connection, ids: set[str]) -> list[Holder]:
         if studies:
             numbers = ", ".join(str(study.id) for study in reversed(studies))
             label += f" and its {'studies' if len(studies) > 1 else 'study'} {numbers}"
+        upload = cohorts.load(connection, cohort_id)
+        description = f"{upload.row.label}, uploaded by {upload.row.owner_name}"
         try:
-            panel = cohorts.load(connection, cohort_id).read()
+            panel = upload.read()
         except Refusal:
             label = f"perhaps {label}, which cannot be searched until its questions are answered"
         else:
             if not any(wanted & set(map(label_key, cells)) for cells in _ids(panel, studies)):
                 continue
-        found.append(Holder(label, f"/studies/cohorts/{cohort_id}"))
+            description += f", with {len(panel):,} samples"
+        found.append(Holder(cohort_id, label, description, lifecycle.delete_cohort))
     return found
 
 

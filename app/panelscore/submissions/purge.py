@@ -7,7 +7,7 @@ No seal changes, so no purge, real or forged, can excuse an edited score.
 import os
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -21,11 +21,12 @@ from panelscore.panels.storage import from_bytes, to_bytes
 from panelscore.registry.events import checked_reason
 from panelscore.store.database import Database
 from panelscore.store.driver import insert_rows
-from panelscore.submissions import events, seals
+from panelscore.submissions import events, holders, seals
 from panelscore.submissions.bulk import chunks
 from panelscore.submissions.changes import history_of, recount
 from panelscore.submissions.drafts import record_text
 from panelscore.submissions.entities import ERASED, Kept, Result, Submission
+from panelscore.submissions.holders import Holder
 from panelscore.submissions.lineage import forebears
 from panelscore.submissions.parts import to_parts
 from panelscore.submissions.redaction import Redactor
@@ -52,33 +53,30 @@ from panelscore.submissions.tables import (
 erasers: list[Callable[[Connection, Sequence[Result]], None]] = []
 
 
-class Holder(NamedTuple):
-    """Something that holds a subject and cannot be cut, so that someone must delete it whole."""
-
-    label: str
-    link: str
-
-
-# Each is given a subject's id and those of their samples.
-finders: list[Callable[[Connection, set[str]], list[Holder]]] = []
-
-
 class Purge(NamedTuple):
     results: int
     submissions: list[int]
     spared: list[int]
+    deleted_cohorts: list[int]
     still_held_in: list[str]
+
+    @property
+    def of_cohorts(self) -> str:
+        """Sentences to follow the count of results."""
+        deleted = "".join(f" Cohort {number} is deleted." for number in self.deleted_cohorts)
+        return deleted + _still_held(self.still_held_in)
+
+
+def _still_held(labels: Sequence[str]) -> str:
+    return f" Still held in: {'; '.join(labels)}. Delete that under Studies." if labels else ""
 
 
 def holders_of(connection: Connection, subject_id: str) -> list[Holder]:
     ids = {subject_id}
     with suppress(NotFound):
-        ids |= {found.result.sample_id for found in reach_of(connection, subject_id).erased}
-    return [holder for find in finders for holder in find(connection, ids)]
-
-
-def still_held(labels: Sequence[str]) -> str:
-    return f" Still held in: {'; '.join(labels)}. Delete that under Studies." if labels else ""
+        own = reach_of(connection, subject_id).erased
+        ids |= {name for result, _ in own for name in (result.sample_id, result.order_id) if name}
+    return [holder for find in holders.finders for holder in find(connection, ids)]
 
 
 class Reach(NamedTuple):
@@ -111,12 +109,21 @@ def _with_forebears(connection: Connection, some: Sequence[Found]) -> dict[int, 
     return {f.result.id: f for line in (some, *lines) for f in line if f.result.status != ERASED}
 
 
-def purge(database: Database, actor: Actor, subject_id: str, reason: str) -> Purge:
+def purge(
+    database: Database,
+    actor: Actor,
+    subject_id: str,
+    reason: str,
+    delete_cohorts: Collection[int] = (),
+    keep_cohorts: Collection[int] = (),
+) -> Purge:
     reason = checked_reason(reason)
     with database.read() as connection:
-        held = [holder.label for holder in holders_of(connection, subject_id)]
+        held = holders_of(connection, subject_id)
         if held and not found_where(connection, results.c.subject_id == subject_id):
-            raise NotFound(f"No result has the subject id '{subject_id}'.{still_held(held)}")
+            where = _still_held([holder.label for holder in held])
+            raise NotFound(f"No result has the subject id '{subject_id}'.{where}")
+    deleted, kept = holders.decided(held, delete_cohorts, keep_cohorts)
     with database.write() as connection:
         reach = reach_of(connection, subject_id)
         doomed = [found.result for found in reach.erased]
@@ -125,6 +132,8 @@ def purge(database: Database, actor: Actor, subject_id: str, reason: str) -> Pur
             raise BadInput("The reason stays in the audit trail, so it must not hold the ids.")
         for erase in erasers:
             erase(connection, doomed)
+        for holder in deleted:
+            holder.delete(connection, actor, holder.id)
         rows = defaultdict(list)
         for result in doomed:
             rows[result.submission_id].append(result.id)
@@ -141,12 +150,20 @@ def purge(database: Database, actor: Actor, subject_id: str, reason: str) -> Pur
             "flags": [pair for each in family for pair in _reword(connection, each, redactor)],
             "reasons": _redact_reasons(connection, family, doomed, redactor),
         }
+        if kept:
+            details["kept_cohorts"] = [holder.id for holder in kept]
         # Nobody can tell whose samples these hold without reading them, and they are only copies.
         connection.execute(uploads.delete())
         recount(connection, rows)
         record(connection, events.PURGED, actor, events.target(doomed[0].submission_id), details)
     database.erase_leftovers()
-    return Purge(len(doomed), sorted(rows), [result.id for result, _ in reach.spared], held)
+    return Purge(
+        results=len(doomed),
+        submissions=sorted(rows),
+        spared=[result.id for result, _ in reach.spared],
+        deleted_cohorts=[holder.id for holder in deleted],
+        still_held_in=[holder.label for holder in kept],
+    )
 
 
 def _family(connection: Connection, submission_ids: Sequence[int]) -> list[Submission]:

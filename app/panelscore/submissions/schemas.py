@@ -157,7 +157,8 @@ class Purged(Answer):
     spared: list[int] = Field(
         description="Results with no subject, whose id another subject has too."
     )
-    still_held_in: list[str] = Field(description="Cohorts and studies, which are deleted whole.")
+    deleted_cohorts: list[int]
+    still_held_in: list[str] = Field(description="The cohorts that you kept, and their studies.")
 
 
 class WithReason(Record):
@@ -186,3 +187,5 @@ class Exclusion(Acceptance):
 
 class PurgeRequest(WithReason):
     subject_id: str
+    delete_cohorts: list[Number] = Field([], description="Whole, and with their studies.")
+    keep_cohorts: list[Number] = Field([], description="Although they hold the subject.")

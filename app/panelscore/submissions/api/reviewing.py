@@ -95,5 +95,11 @@ def accept_batch(id: Number, body: schemas.Acceptance, actor: Reviewer, database
 
 @router.post("/purges")
 def purge_subject(body: schemas.PurgeRequest, actor: Admin, database: Db) -> schemas.Purged:
-    """Erase a subject's ids, values and files for good. For a signed-in admin; no key may."""
-    return schemas.Purged(**purge(database, actor, body.subject_id, body.reason)._asdict())
+    """Erase a subject's ids, values and files for good. For a signed-in admin; no key may.
+
+    It is refused until each cohort that holds the subject is in `delete_cohorts` or `keep_cohorts`.
+    """
+    done = purge(
+        database, actor, body.subject_id, body.reason, body.delete_cohorts, body.keep_cohorts
+    )
+    return schemas.Purged(**done._asdict())

@@ -16,9 +16,9 @@ from panelscore.store.database import Database
 from panelscore.submissions import review, revising, schemas
 from panelscore.submissions.api.access import Number
 from panelscore.submissions.entities import Stored
-from panelscore.submissions.pages.forms import counted
+from panelscore.submissions.pages.forms import Posted, counted, text_of
 from panelscore.submissions.public import placed_results
-from panelscore.submissions.purge import holders_of, purge, reach_of, still_held
+from panelscore.submissions.purge import holders_of, purge, reach_of
 
 router = APIRouter(include_in_schema=False)
 
@@ -124,17 +124,23 @@ def purge_page(request: Request, _: Admin, database: Db, id: str = "") -> Respon
 
 
 @router.post("/subjects/purge")
-def purge_subject(
-    request: Request, actor: Admin, database: Db, id: Text, again: Text = "", reason: Text = ""
-) -> Response:
+def purge_subject(request: Request, actor: Admin, database: Db, id: Text, form: Posted) -> Response:
+    def cohorts(answer: str) -> list[int]:
+        chosen = (name.removeprefix("cohort:") for name in form if form[name] == answer)
+        return [int(number) for number in chosen if number.isdecimal()]
+
     try:
-        if again.strip() != id.strip():
+        if text_of(form, "again") != id.strip():
             raise BadInput("Type the subject's id exactly, to confirm.")
-        done = purge(database, actor, id, reason)
+        done = purge(
+            database, actor, id, text_of(form, "reason"), cohorts("delete"), cohorts("keep")
+        )
     except BadInput as refusal:
         return _purge_page(request, database, id, refusal)
-    message = f"The subject is erased from {counted(done.results, 'result')}."
-    return redirect("/history", message + still_held(done.still_held_in))
+    return redirect(
+        "/history",
+        f"The subject is erased from {counted(done.results, 'result')}.{done.of_cohorts}",
+    )
 
 
 def _release(database: Database, actor: Actor, submission_id: int, only: Sequence[int]) -> Response:
