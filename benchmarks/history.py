@@ -1,28 +1,18 @@
 """How long the lab's pages and the REST lists take with many stored results.
 
-python -m benchmarks.history [--quick]
+python -m benchmarks.history [--quick] [--postgresql]
 
 The older results are copies of one submission's rows, all released. The newest tenth is one large
 submission that awaits review, scored by crc-eml and stored by the real write path.
 """
 
 import sys
-import tempfile
-import time
-from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
-from starlette.testclient import TestClient
-
-from benchmarks.monitoring import MODEL, fill, send
-from panelscore.accounts import sessions, users
-from panelscore.audit.actor import SYSTEM, Role
-from panelscore.registry.current import current
-from panelscore.serving import cookies
-from panelscore.store.opening import open_database
-from panelscore.store.settings import Settings
+from benchmarks.monitoring import MODEL, fill, send, signed_in, view
+from panelscore.audit.actor import SYSTEM
 from panelscore.submissions.review import release_submission
-from panelscore.web.app import create_app, prepare
 
 VIEWS = 3
 SIZES = (1, 96)
@@ -54,38 +44,22 @@ def paths(large):
     }
 
 
-def filled(database, total, size):
-    prepare(database)
-    with database.write() as connection:
-        deployed = current(connection, MODEL)
-        user = users.add(connection, SYSTEM, "reader", Role.ADMIN)
-        token = sessions.start(connection, user, "127.0.0.1")
+def add_results(total, size, database, deployed):
     copies = total * 9 // 10 // size - 1
     fill(database, send(database, deployed, 0, size), copies)
     with database.write() as connection:
         release_submission(connection, replace(SYSTEM, ref="reviewer"), 1)
         for statement in RELEASE_COPIES:
             connection.exec_driver_sql(statement.format(last=(copies + 1) * size, size=size))
-    return token, send(database, deployed, 1, total // 10).submission
+    return send(database, deployed, 1, total // 10).submission
 
 
 def measure(total, size):
-    with tempfile.TemporaryDirectory() as folder:
-        settings = Settings(data_dir=folder, database_url=None)
-        with closing(open_database(settings)) as database:
-            token, large = filled(database, total, size)
-        with TestClient(create_app(settings), cookies={cookies.SESSION: token}) as client:
-            return {
-                name: sorted(view(client, path) for _ in range(VIEWS))[VIEWS // 2]
-                for name, path in paths(large).items()
-            }
-
-
-def view(client, path):
-    """Milliseconds on the clock, and of CPU."""
-    start, cpu = time.perf_counter(), time.process_time()
-    client.get(path).raise_for_status()
-    return 1000 * (time.perf_counter() - start), 1000 * (time.process_time() - cpu)
+    with signed_in(partial(add_results, total, size)) as (client, large):
+        return {
+            name: sorted(view(client, path) for _ in range(VIEWS))[VIEWS // 2]
+            for name, path in paths(large).items()
+        }
 
 
 if __name__ == "__main__":

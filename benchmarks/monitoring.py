@@ -1,15 +1,16 @@
 """How long the monitoring page takes with many stored results.
 
-python -m benchmarks.monitoring [--quick]
+python -m benchmarks.monitoring [--quick] [--postgresql]
 
-The latest results are scored by crc-eml and stored by the real write path, in a temporary SQLite
-database. Those before them are copies of one submission's rows.
+The latest results are scored by crc-eml and stored by the real write path, in a temporary database.
+Those before them are copies of one submission's rows.
 """
 
 import sys
 import tempfile
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 
 import numpy as np
 from sqlalchemy import text
@@ -30,6 +31,7 @@ from panelscore.submissions.drafts import Intake
 from panelscore.submissions.submit import submit_blocking
 from panelscore.submissions.tables import results, submissions
 from panelscore.web.app import create_app, prepare
+from tests.support.databases import Postgres
 
 MODEL = "crc-eml"
 VIEWS = 7
@@ -65,32 +67,56 @@ def fill(database, first, copies):
             connection.execute(text(f"INSERT INTO {table.name} {numbers} {rows}"))
 
 
-def measure(total, size):
-    with tempfile.TemporaryDirectory() as folder:
-        settings = Settings(data_dir=folder, database_url=None)
+@contextmanager
+def signed_in(add_results):
+    """An admin's client of a new lab, and what `add_results(database, deployed)` returned."""
+    with ExitStack() as stack:
+        url = stack.enter_context(closing(Postgres())).url if "--postgresql" in sys.argv else None
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        settings = Settings(data_dir=folder, database_url=url)
         with closing(open_database(settings)) as database:
-            prepare(database)
-            with database.write() as connection:
-                deployed = current(connection, MODEL)
-                user = users.add(connection, SYSTEM, "reader", Role.ADMIN)
-                token = sessions.start(connection, user, "127.0.0.1")
-            latest = 500 if size == 1 else min(60, 100_000 // size)
-            fill(database, send(database, deployed, 0, size), total // size - latest - 1)
-            sent = [send(database, deployed, number + 1, size) for number in range(latest)]
-            known = [result.sample_id for each in sent for result in each.results][-2000:]
-            with database.write() as connection:
-                outcomes = {sample_id: at % 3 == 0 for at, sample_id in enumerate(known)}
-                add_outcomes(connection, SYSTEM, deployed, outcomes)
-        with TestClient(create_app(settings), cookies={cookies.SESSION: token}) as client:
-            view(client)
-            readings._kept.clear()
-            return view(client), np.median([view(client) for _ in range(VIEWS)], axis=0)
+            token, added = new_lab(database, add_results)
+        client = TestClient(create_app(settings), cookies={cookies.SESSION: token})
+        yield stack.enter_context(client), added
 
 
-def view(client):
-    """Milliseconds on the clock, and of CPU."""
+def new_lab(database, add_results):
+    prepare(database)
+    with database.write() as connection:
+        deployed = current(connection, MODEL)
+        user = users.add(connection, SYSTEM, "reader", Role.ADMIN)
+    added = add_results(database, deployed)
+    if not database.is_sqlite:
+        # Autovacuum would have done this long ago in a lab, and must not start during the timing.
+        with database.reader.connect() as connection:
+            connection.execution_options(isolation_level="AUTOCOMMIT")
+            connection.exec_driver_sql("VACUUM ANALYZE")
+    with database.write() as connection:
+        return sessions.start(connection, user, "127.0.0.1"), added
+
+
+def add_results(total, size, database, deployed):
+    latest = 500 if size == 1 else min(60, 100_000 // size)
+    fill(database, send(database, deployed, 0, size), total // size - latest - 1)
+    sent = [send(database, deployed, number + 1, size) for number in range(latest)]
+    known = [result.sample_id for each in sent for result in each.results][-2000:]
+    with database.write() as connection:
+        outcomes = {sample_id: at % 3 == 0 for at, sample_id in enumerate(known)}
+        add_outcomes(connection, SYSTEM, deployed, outcomes)
+
+
+def measure(total, size):
+    path = f"/monitoring/{MODEL}"
+    with signed_in(partial(add_results, total, size)) as (client, _):
+        view(client, path)
+        readings._kept.clear()
+        return view(client, path), np.median([view(client, path) for _ in range(VIEWS)], axis=0)
+
+
+def view(client, path):
+    """Milliseconds on the clock, and of this process's CPU, which leaves out PostgreSQL's."""
     start, cpu = time.perf_counter(), time.process_time()
-    client.get(f"/monitoring/{MODEL}").raise_for_status()
+    client.get(path).raise_for_status()
     return 1000 * (time.perf_counter() - start), 1000 * (time.process_time() - cpu)
 
 

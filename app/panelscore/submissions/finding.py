@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
-from sqlalchemy import Column, ColumnElement, Connection, Select, Table, func, or_, select
+from sqlalchemy import Column, ColumnElement, Connection, Select, Table, func, select
 
 from panelscore.audit.actor import Actor
 from panelscore.submissions.changes import AWAITS_REVIEW
@@ -169,12 +169,13 @@ def _starting(query: Select[Any], column: Column[str], start: str) -> Select[Any
     return within.order_by(column).limit(MOST_MATCHES + 1)
 
 
-def matching_label(text: str) -> ColumnElement[bool]:
+def matching_label(connection: Connection, text: str) -> ColumnElement[bool]:
     """Submissions by a part of their files' names, or by their number."""
     label = submissions.c.label
     by_label = select(submissions.c.id).where(
         label.is_not(None), func.lower(label).contains(text.lower(), autoescape=True)
     )
-    newest = by_label.order_by(submissions.c.id.desc()).limit(MOST_MATCHES).correlate(None)
+    newest = by_label.order_by(submissions.c.id.desc()).limit(MOST_MATCHES)
     number = int(text) if text.isascii() and text.isdecimal() and len(text) < 16 else 0
-    return or_(submissions.c.id.in_(newest), submissions.c.id == number)
+    # Fetched first: given a subquery and an OR, PostgreSQL reads every submission.
+    return submissions.c.id.in_([number, *connection.scalars(newest)])

@@ -53,7 +53,7 @@ def history_page(
         matches = finding.search_results(
             connection, text, wanted.conditions(connection, zone, results)
         )
-        query = query.where(finding.matching_label(text))
+        query = query.where(finding.matching_label(connection, text))
     page = paginate(connection, query.order_by(submissions.c.id.desc()), wanted.page)
     return render(
         request,
