@@ -7,7 +7,7 @@ from panelscore.reports.rendering import render
 from panelscore.reports.sections.verdicts import CHANCE, is_within_chance
 from panelscore.reports.study import report_of
 from panelscore.training.breakdown import performance_of
-from panelscore.training.cohort import read_cohort
+from panelscore.training.cohort import take_in
 from panelscore.training.nested import evaluate
 from panelscore.training.train import train
 from tests.support.cohorts import as_panel, options_for, simulate
@@ -33,7 +33,7 @@ def verdicts(seeds):
     for recipe, (samples, analytes, settings) in NOISE.items():
         options, found = options_for(recipe, settings=settings), []
         for seed in seeds:
-            cohort = read_cohort(as_panel(simulate(samples, analytes, 0, seed=seed)), options)
+            cohort = take_in(as_panel(simulate(samples, analytes, 0, seed=seed)), options).cohort
             found.append(performance_of(cohort, evaluate(cohort, options)))
         above = sum(one.auc_interval[0] > CHANCE for one in found)
         passed = sum(not is_within_chance(one.auc, one.auc_interval) for one in found)

@@ -15,7 +15,7 @@ from panelscore.resources import MODELS
 from panelscore.scoring.bundle import load
 from panelscore.scoring.examples import simulate
 from panelscore.scoring.score import score
-from panelscore.training.cohort import read_cohort
+from panelscore.training.cohort import take_in
 from panelscore.training.prepare import prepare
 from panelscore.training.recipe_file import from_toml
 from panelscore.training.recipes import eml
@@ -30,7 +30,7 @@ def convertible_estimators():
     """`crc-eml`'s own members, fitted again: those that skl2onnx turns into probabilities."""
     options = from_toml((MODELS / "crc-eml.toml").read_bytes())
     data = shared_data("cohorts/crc_serum.csv")
-    cohort = read_cohort(read_files([(data.name, data.read_bytes())], options.input), options)
+    cohort = take_in(read_files([(data.name, data.read_bytes())], options.input), options).cohort
     prepared = prepare(cohort, options.preprocessing)
     return {
         one.member.name: one.estimator

@@ -19,7 +19,7 @@ import numpy as np
 from panelscore.panels.matching import match
 from panelscore.panels.readers import read_files
 from panelscore.statistics.roc import auc, auc_interval
-from panelscore.training.cohort import labelled_rows, read_cohort
+from panelscore.training.cohort import labelled_rows, take_in
 from panelscore.training.nested import evaluate
 from panelscore.training.options import Options
 from panelscore.training.recipes import RECIPES
@@ -83,7 +83,7 @@ def public(file, recipe, seed=0):
 
 
 def nested_auc(panel, options):
-    cohort = read_cohort(panel, options)
+    cohort = take_in(panel, options).cohort
     return auc(cohort.is_case, evaluate(cohort, options).scores)
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from panelscore.errors import BadInput
 from panelscore.panels.readers import read_files
-from panelscore.training.cohort import read_cohort, take_in
+from panelscore.training.cohort import take_in
 from panelscore.training.guards import Suspects
 from tests.support.cohorts import as_csv, as_panel, options_for, simulate
 from tests.support.machine import shared_data
@@ -44,7 +44,7 @@ def test_a_real_cohorts_traps_are_caught_and_none_of_its_analytes():
     options = options_for(outcome="Groups", positive=["C"], negative=["P", "H"])
     with pytest.raises(Suspects, match="--ignore Age,Gender,") as refusal:
         take_in(panel, options)
-    cohort = read_cohort(panel, options.updated({"ignore": list(refusal.value.reasons)}))
+    cohort = take_in(panel, options.updated({"ignore": list(refusal.value.reasons)})).cohort
     assert (len(cohort.analytes), len(set(cohort.subjects))) == (113, 224)
 
 
@@ -60,6 +60,20 @@ def test_a_row_pasted_under_another_id_is_the_same_subject():
     intake = take_in(as_panel(columns), options_for())
     assert intake.cohort.subjects[-1] == intake.cohort.subjects[0]
     assert "'again'" in intake.notes[-1]
+
+
+def test_injections_that_qc_takes_for_repeats_are_one_subjects():
+    ids = [f"S{row % 30}{'_dup' * (row >= 30)}" for row in range(60)]
+    intake = take_in(as_panel(simulate(sample_id=ids)), options_for())
+    assert intake.cohort.subjects[:30].tolist() == intake.cohort.subjects[30:].tolist()
+    apart = take_in(as_panel(simulate(sample_id=ids)), options_for(subject="sample_id"))
+    assert len(set(apart.cohort.subjects)) == 60
+
+
+def test_a_subjects_name_in_another_letter_case_is_the_same_subject():
+    names = [f"{'Pp'[row // 30]}{row % 30}" for row in range(60)]
+    cohort = take_in(as_panel(simulate(patient=names)), options_for(subject="patient")).cohort
+    assert len(set(cohort.subjects)) == 30
 
 
 def test_controls_and_other_outcomes_are_counted_and_left_out():
@@ -92,7 +106,9 @@ def test_a_code_for_missing_is_not_taken_for_a_measurement():
     columns["m01"][:3] = -1
     with pytest.raises(BadInput, match="--missing=-1"):
         take_in(as_panel(columns), options_for())
-    assert np.isnan(read_cohort(as_panel(columns), options_for(missing=["-1"])).panel.values[0, 1])
+    assert np.isnan(
+        take_in(as_panel(columns), options_for(missing=["-1"])).cohort.panel.values[0, 1]
+    )
 
 
 def test_a_prognostic_option_is_refused_rather_than_passed_over():
@@ -121,7 +137,9 @@ def test_an_unreadable_cell_is_named():
 )
 def test_answers_get_the_codes_that_they_imply(entries, codes):
     columns = simulate(answer=(entries * 20)[:60])
-    answers = read_cohort(as_panel(columns), options_for(clinical=["answer"])).analytes[0].answers
+    answers = (
+        take_in(as_panel(columns), options_for(clinical=["answer"])).cohort.analytes[0].answers
+    )
     assert {answer.label: answer.code for answer in answers} == codes
 
 

@@ -9,7 +9,7 @@ from joblib import parallel_config
 
 from panelscore.scoring.bundle import from_zip
 from panelscore.scoring.score import score
-from panelscore.training.cohort import read_cohort
+from panelscore.training.cohort import take_in
 from panelscore.training.folds import Fold
 from panelscore.training.nested import outer_folds, run_trial
 from panelscore.training.recipes import RECIPES
@@ -31,7 +31,7 @@ def trained(recipe):
     )
     panel = as_panel(COLUMNS)
     model, study = train(panel, options)
-    cohort = read_cohort(panel, options)
+    cohort = take_in(panel, options).cohort
     return SimpleNamespace(options=options, panel=panel, cohort=cohort, model=model, study=study)
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics.pairwise import rbf_kernel
 
-from panelscore.training.cohort import read_cohort
+from panelscore.training.cohort import take_in
 from panelscore.training.ensemble import relevance
 from panelscore.training.ensemble.export import FourierPairs
 from panelscore.training.ensemble.genetic import evolve
@@ -18,9 +18,9 @@ SETTINGS = eml.Settings(inner_folds=2)
 
 @pytest.fixture(scope="module")
 def cohort():
-    return read_cohort(
+    return take_in(
         as_panel(simulate(90, 20, age=np.arange(90) % 37 + 40.5)), options_for(clinical=["age"])
-    )
+    ).cohort
 
 
 @pytest.fixture(scope="module")

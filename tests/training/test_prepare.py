@@ -3,7 +3,7 @@ import pytest
 
 from panelscore.errors import BadInput
 from panelscore.scoring.score import score
-from panelscore.training.cohort import read_cohort
+from panelscore.training.cohort import take_in
 from panelscore.training.options import Preprocessing
 from panelscore.training.prepare import prepare
 from panelscore.training.train import train
@@ -11,7 +11,7 @@ from tests.support.cohorts import as_panel, options_for, simulate
 
 
 def prepared_from(columns, **preprocessing):
-    return prepare(read_cohort(as_panel(columns), options_for()), Preprocessing(**preprocessing))
+    return prepare(take_in(as_panel(columns), options_for()).cohort, Preprocessing(**preprocessing))
 
 
 def with_cells(values, rows, cell):
@@ -66,10 +66,10 @@ def test_pools_undo_a_batch_effect():
     gain = np.repeat([1, 30], 30)
     shifted = columns | {name: cells * gain for name, cells in columns.items() if name[0] == "m"}
     options = options_for(batch="plate", preprocessing={"normalisation": "pools"})
-    first, second = (read_cohort(as_panel(each), options).panel for each in (columns, shifted))
+    first, second = (take_in(as_panel(each), options).cohort.panel for each in (columns, shifted))
     np.testing.assert_allclose(first.values, second.values)
     with pytest.raises(BadInput, match="no pool to normalise by in batch 'B'"):
-        read_cohort(as_panel(columns | {"role": ["pool"] + ["sample"] * 59}), options)
+        take_in(as_panel(columns | {"role": ["pool"] + ["sample"] * 59}), options)
 
 
 def test_a_normalisation_without_its_column_is_refused():

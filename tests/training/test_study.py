@@ -108,7 +108,7 @@ def test_each_block_is_reported_alone_and_the_bundle_scores_the_pair():
 def test_a_cut_off_that_misses_most_cases_or_its_target_is_warned_of():
     columns = simulate(200, planted=0)
     columns["group"][40:] = "control"
-    assert any("--threshold equal" in warning for warning in trained(columns)[1].warnings)
+    assert any("equals specificity" in warning for warning in trained(columns)[1].warnings)
     assert not any(
         "--threshold" in each for each in trained(columns, threshold="equal")[1].warnings
     )

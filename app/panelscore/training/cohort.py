@@ -14,7 +14,7 @@ from panelscore.panels.panel import Panel
 from panelscore.training import columns, guards
 from panelscore.training.curation import curate
 from panelscore.training.options import Options
-from panelscore.training.pools import by_pools
+from panelscore.training.pools import batch_note, by_pools
 from panelscore.training.rows import chosen_rows, require_no_missing_code
 from panelscore.training.specs import describe_analytes, matched
 
@@ -144,9 +144,9 @@ def take_in(panel: Panel, options: Options) -> Intake:
     if not analytes:
         raise BadInput("No column is left to learn from: all are text, ignored or otherwise used.")
     if options.preprocessing.normalisation == "pools":
-        source = columns.samples_only(by_pools(panel, analytes, options), options.input)[0].take(
-            rows
-        )
+        divided, _ = columns.samples_only(by_pools(panel, analytes, options), options.input)
+        source = divided.take(rows)
+        kind_notes += batch_note(panel, options)
 
     values = matched(source, analytes, options)
     subjects, copies_note = columns.with_copies_joined(values, subjects)
@@ -173,7 +173,3 @@ def take_in(panel: Panel, options: Options) -> Intake:
 def _require_both_classes(subjects: Ints, is_case: Bools, options: Options) -> None:
     guards.require_subjects(subjects[is_case], f"cases ({listed(options.positive)})")
     guards.require_subjects(subjects[~is_case], f"controls ({listed(options.negative)})")
-
-
-def read_cohort(panel: Panel, options: Options) -> Cohort:
-    return take_in(panel, options).cohort

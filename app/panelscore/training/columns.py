@@ -12,6 +12,7 @@ from panelscore.errors import BadInput, listed
 from panelscore.panels.choices import Choices
 from panelscore.panels.joining import unjoined
 from panelscore.panels.panel import Panel, Role
+from panelscore.panels.qc.repeats import repeats_among
 from panelscore.panels.roles import roles_of
 from panelscore.training.options import Options
 
@@ -70,13 +71,21 @@ def subjects_of(panel: Panel, options: Options) -> Ints:
     """A number for each row's subject.
 
     Without `subject`, a column that plainly names subjects is used even if it is ignored:
-    ignoring it must not let one person stand on both sides of a fold.
+    ignoring it must not let one person stand on both sides of a fold. Nor may a repeat
+    injection, such as S1_dup beside S1.
     """
     column = subject_column(panel, options)
-    names = cells(panel, column, "--subject") if column else [""] * len(panel)
+    entries = cells(panel, column, "--subject") if column else [""] * len(panel)
+    spellings: dict[str, str] = {}
+    names = [spellings.setdefault(label_key(entry), entry) for entry in entries]
+    samples = list(panel.sample_ids)
+    for rows in repeats_among(panel, np.arange(len(panel))):
+        named = max(names[row] for row in rows)
+        for row in rows:
+            names[row], samples[row] = names[row] or named, samples[rows[0]]
     keys = [
         f"subject {name}" if name else f"sample {sample}"
-        for name, sample in zip(names, panel.sample_ids, strict=True)
+        for name, sample in zip(names, samples, strict=True)
     ]
     return np.unique(keys, return_inverse=True)[1].astype(np.int64)
 

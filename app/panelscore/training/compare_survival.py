@@ -14,7 +14,7 @@ from panelscore.statistics.survival.analysis import complete
 from panelscore.statistics.survival.concordance import compare_concordances, concordance
 from panelscore.statistics.survival.cox import fit_cox
 from panelscore.training.compare import Ranking, contrasts_of, require_among, run_each
-from panelscore.training.folds import Fold
+from panelscore.training.folds import Fold, fold_numbers
 from panelscore.training.guards import FEWEST_SUBJECTS
 from panelscore.training.options import Options
 from panelscore.training.prognostic import nested
@@ -76,15 +76,13 @@ def compare_survival(
     results, skipped = run_each(contenders, compared, only, progress)
 
     common = complete(np.column_stack(list(results.values())))
-    follow_up, fold_of = cohort.patients.follow_up[common], np.empty(len(cohort), np.int64)
+    follow_up, fold_of = cohort.patients.follow_up[common], fold_numbers(folds, len(cohort))
     if follow_up.events < FEWEST_SUBJECTS:
         raise BadInput(
             f"Only {follow_up.events} patients with an event have every marker that these "
             f"{compared} chose; a comparison needs at least {FEWEST_SUBJECTS}.",
             code="too_few_subjects",
         )
-    for number, fold in enumerate(folds):
-        fold_of[fold.test] = number
     # Each fold has its own signature and scale, so only patients of one fold are compared.
     strata, scores = fold_of[common], {name: found[common] for name, found in results.items()}
 

@@ -85,8 +85,13 @@ def analyte_columns(
 
 def require_subjects(subjects: Ints, what: str) -> None:
     if (count := len(np.unique(subjects))) < FEWEST_SUBJECTS:
+        joined = (
+            f" Of their {len(subjects)} rows, those count once that share a subject, all their "
+            "values, or an id but for an ending such as _rep2."
+        )
         raise BadInput(
-            f"Only {count} subjects are {what}; training needs at least {FEWEST_SUBJECTS}.",
+            f"Only {count} subjects are {what}; training needs at least {FEWEST_SUBJECTS}."
+            + joined * (count < len(subjects)),
             code="too_few_subjects",
         )
 

@@ -8,6 +8,7 @@ from panelscore.statistics import roc
 from panelscore.statistics.classification import Classification, classify
 
 HISTOGRAM_BINS = 24
+FEWEST_FOR_A_VERDICT = 30  # in a class; below this, intervals are some 20 points wide
 
 
 class Performance(Record):
@@ -44,6 +45,17 @@ def measure(is_case: Bools, scores: Floats, is_positive: Bools, subjects: Ints) 
         specificity=calls.specificity.value if calls.specificity else None,
         calls=calls,
     )
+
+
+def too_few(figures: Performance) -> list[str]:
+    # Repeats of a subject add little, so the smaller class is counted in subjects.
+    smaller = min(figures.cases, figures.controls) * figures.subjects / figures.n
+    if smaller >= FEWEST_FOR_A_VERDICT:
+        return []
+    return [
+        f"Too few subjects for a firm figure: {figures.cases} cases and {figures.controls} "
+        f"controls from {figures.subjects} subjects. Go by the intervals, and not the estimates."
+    ]
 
 
 def draw_curves(is_case: Bools, scores: Floats) -> Curves:

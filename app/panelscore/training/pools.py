@@ -15,11 +15,26 @@ from panelscore.training.columns import cells
 from panelscore.training.options import Options
 
 
+def in_named_batches(panel: Panel, options: Options) -> Panel:
+    """Each batch is divided by its own pools, so the batches must be those that the user named."""
+    if not options.batch:
+        return panel
+    batches = cells(panel, options.batch, "--batch")
+    return replace(panel, details={**panel.details, "batch_id": batches})
+
+
+def batch_note(panel: Panel, options: Options) -> list[str]:
+    if in_named_batches(panel, options).details == panel.details:
+        return []
+    return [
+        f"Scoring does not take '{options.batch}' for the batch. Score one batch a file, or name "
+        "that column 'batch_id'."
+    ]
+
+
 def by_pools(panel: Panel, analytes: Sequence[Analyte], options: Options) -> Panel:
     """`panel` still holds its pools."""
-    if options.batch:
-        batches = cells(panel, options.batch, "--batch")
-        panel = replace(panel, details={**panel.details, "batch_id": batches})
+    panel = in_named_batches(panel, options)
     places = np.array(find_columns(panel.columns, analytes, options.input.mapping))
     abundances = places[[analyte.kind == "abundance" for analyte in analytes]]
     if not len(abundances):

@@ -38,7 +38,7 @@ def chosen_rows(panel: Panel, options: Options) -> Panel:
         kept &= meeting(panel, condition, options) | (is_control & is_empty)
     if not (kept & ~is_control).any():
         raise BadInput(f"No row meets --where {listed(options.where)}.")
-    note = f"Left out by --where: {(~kept).sum()} of {len(panel)} rows."
+    note = f"Left out as not {' and '.join(options.where)}: {(~kept).sum()} of {len(panel)} rows."
     return replace(panel.take(np.flatnonzero(kept).tolist()), notes=(*panel.notes, note))
 
 

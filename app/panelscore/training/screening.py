@@ -141,5 +141,8 @@ def _threshold_doubts(nested: Performance, options: Options) -> list[str]:
         if options.threshold == name and rate.interval[1] < (options.target or 0):
             doubts.append(f"{found}, short of the target. Do not count on reaching it.")
         elif options.threshold == "method" and rate.interval[1] < 0.5:
-            doubts.append(f"{found} at the method's own cut-off. Try another (--threshold equal).")
+            doubts.append(
+                f"{found} at the method's own cut-off. Try the threshold at which sensitivity "
+                "equals specificity."
+            )
     return doubts

@@ -131,7 +131,7 @@ def _transformed(
             found.update(columns)
             notes.append(
                 f"The values{f' of {block}' if block else ''} {sign}, so they are taken as "
-                "already transformed, and are not logged. If they are raw, say so (--raw)."
+                "already transformed, and are not logged. If they are raw, declare them so."
             )
         elif some := np.compress(negative.any(axis=0), columns).tolist():
             found.update(some)

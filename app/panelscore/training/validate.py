@@ -17,10 +17,10 @@ from panelscore.training import columns
 from panelscore.training.cohort import batch_labels, labelled_rows
 from panelscore.training.filling import fit_reference
 from panelscore.training.options import Options
-from panelscore.training.performance import Curves, Performance, draw_curves, measure
+from panelscore.training.performance import Curves, Performance, draw_curves, measure, too_few
+from panelscore.training.pools import in_named_batches
 from panelscore.training.rows import chosen_rows
 
-FEWEST_FOR_A_VERDICT = 30  # in a class; below this, intervals are some 20 points wide
 MANY_UNSCORED = 0.1  # of the samples
 TRAINING_COHORT = (
     "This is the cohort that the model was trained on, so these figures flatter it. "
@@ -72,6 +72,8 @@ def validate_screening(
     panel: Panel, model: Model, options: Options, settings: LabSettings = DEFAULT_SETTINGS
 ) -> Validation:
     panel = chosen_rows(panel, options)
+    if model.manifest.pool_normalised:
+        panel = in_named_batches(panel, options)
     results = score(panel, model, settings, options.input)
     specimens = np.flatnonzero(np.array(results.statuses) != "control")
     labelled, is_case, notes = labelled_rows(panel.take(specimens.tolist()), options, both=False)
@@ -115,7 +117,7 @@ def validate_screening(
         samples=samples,
         subjects=subjects.tolist(),
         notes=[*results.match.panel.notes, *notes],
-        warnings=[*cohort_warnings(results, rows), *_too_few(performance)],
+        warnings=[*cohort_warnings(results, rows), *too_few(performance)],
     )
 
 
@@ -153,11 +155,3 @@ def _trained_on(results: Results, rows: list[int]) -> bool:
         return False
     found = fit_reference(results.match.panel.take(rows), filling)
     return bool(np.isclose(found.quantiles, reference.quantiles, 1e-9, 0).mean() > 0.9)
-
-
-def _too_few(performance: Performance) -> list[str]:
-    cases, controls = performance.cases, performance.controls
-    warning = (
-        f"With {cases} cases and {controls} controls, go by the intervals and not the estimates."
-    )
-    return [warning] if min(cases, controls) < FEWEST_FOR_A_VERDICT else []

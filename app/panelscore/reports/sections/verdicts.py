@@ -12,10 +12,10 @@ from panelscore.scoring.performance import SurvivalPerformance
 from panelscore.training.compare import Comparison, Ranking
 from panelscore.training.compare_survival import BASELINE, SurvivalComparison
 from panelscore.training.options import Options
-from panelscore.training.performance import Performance
+from panelscore.training.performance import FEWEST_FOR_A_VERDICT, Performance, too_few
 from panelscore.training.prognostic import study as prognostic
 from panelscore.training.study import Study
-from panelscore.training.validate import FEWEST_FOR_A_VERDICT, Validation
+from panelscore.training.validate import Validation
 
 CHANCE = 0.5
 BARELY = 0.55
@@ -52,7 +52,7 @@ _RANKS = "ranks patients by their risk"
 
 def of_screening(study: Study) -> Verdict:
     nested, test = study.performance, study.permutations
-    warnings = [*_too_few(nested), *study.warnings]
+    warnings = [*too_few(nested), *study.warnings]
     p = test.p if test and len(test.aucs) >= FEWEST_PERMUTATIONS else None
     warnings += _unsettled(nested.auc, nested.auc_interval, p)
     is_chance = is_within_chance(nested.auc, nested.auc_interval, p)
@@ -81,7 +81,7 @@ def of_validation(validation: Validation, options: Options) -> Verdict:
 def of_comparison(comparison: Comparison) -> Verdict:
     entries = comparison.entries
     found = {one.name: (one.performance.auc, one.performance.auc_interval) for one in entries}
-    return _of_ranking(comparison, found, _AUC, _too_few(entries[0].performance))
+    return _of_ranking(comparison, found, _AUC, too_few(entries[0].performance))
 
 
 def of_survival_comparison(comparison: SurvivalComparison) -> Verdict:
@@ -186,17 +186,6 @@ def _judged(
     if warnings:
         return f"{who} {does} in this cohort, but read the warnings first.", "warn"
     return f"{who} {does} in this cohort.", "good"
-
-
-def _too_few(figures: Performance) -> list[str]:
-    # Repeats of a subject add little, so the smaller class is counted in subjects.
-    smaller = min(figures.cases, figures.controls) * figures.subjects / figures.n
-    if smaller >= FEWEST_FOR_A_VERDICT:
-        return []
-    return [
-        f"Too few subjects for a firm figure: {figures.cases} cases and {figures.controls} "
-        f"controls from {figures.subjects} subjects. Go by the intervals, and not the estimates."
-    ]
 
 
 def _too_few_events(figures: SurvivalPerformance) -> list[str]:

@@ -1,7 +1,6 @@
 """From the final signature and its nested analysis to a bundle."""
 
-from dataclasses import replace
-
+from panelscore.panels.conversion import quantity_of
 from panelscore.scoring.bundle import Model, freeze
 from panelscore.scoring.decisions import HazardRatio, RiskGroup, SurvivalAt
 from panelscore.scoring.manifest import Manifest
@@ -11,6 +10,7 @@ from panelscore.training.filling import fit_filling, fit_reference
 from panelscore.training.options import Options
 from panelscore.training.prognostic.signature import Signature
 from panelscore.training.provenance import provenance_of
+from panelscore.validation import checked
 
 # The tail of a curve rests on a few patients, and a result must not quote its 0% as a prognosis.
 FEWEST_AT_RISK = 5
@@ -27,8 +27,8 @@ def freeze_signature(
 ) -> Model:
     cohort, markers = signature.plan.part, signature.markers
     whole, follow_up = cohort.panel, cohort.patients.follow_up
-    analytes = tuple(cohort.analytes[index] for index in markers)
-    panel = replace(whole, values=whole.values[:, markers], marks=whole.marks[:, markers])
+    kept = cohort.select(markers)
+    panel, analytes = kept.panel, kept.analytes
     filling = fit_filling(panel, analytes)
     groups = [_group(index, nested, apparent, options) for index in range(len(apparent.groups))]
     card = {
@@ -44,7 +44,7 @@ def freeze_signature(
         "version": options.version,
         "card": card,
         "analytes": analytes,
-        "quantity": whole.quantity,
+        "quantity": quantity_of(analytes) or whole.quantity,
         "predictor": signature.predictor.model_copy(update={"filling": filling}),
         "decision": signature.decision.model_copy(
             update={"groups": groups, "time_unit": time_unit}
@@ -55,7 +55,7 @@ def freeze_signature(
             options, cohort.names, whole.values, whole.marks, follow_up.time, follow_up.event
         ),
     }
-    return freeze(Manifest.model_validate(parts))
+    return freeze(checked(Manifest, parts))
 
 
 def _group(index: int, nested: Analysis, apparent: Analysis, options: Options) -> RiskGroup:

@@ -7,7 +7,6 @@ import numpy as np
 
 from panelscore.basics import Bools, Floats, Record
 from panelscore.errors import BadInput, listed
-from panelscore.panels.joining import unjoined
 from panelscore.panels.panel import Panel
 from panelscore.statistics.survival.analysis import Labels, Patients, complete, levels_of
 from panelscore.statistics.survival.follow_up import FollowUp
@@ -51,7 +50,6 @@ def take_in(panel: Panel, options: Options) -> Intake:
 
     for condition in options.where:
         leave_out(f"not {condition}", ~rows.meeting(samples, condition, options))
-    leave_out("absent from a file", np.isin(np.arange(len(samples)), list(unjoined(samples))))
     time = rows.numbers(samples, options.time, "--time")
     leave_out("no time", np.isnan(time))
     leave_out("negative time", time < 0)

@@ -122,7 +122,7 @@ def _suspicion(source: Panel, column: int, follow_up: FollowUp, is_named: bool) 
     values = source.values[:, column]
     known: Bools = np.isfinite(values)
     levels = np.unique(values[known])
-    if _NAMES_AN_OUTCOME.search(" ".join(re.findall(r"[a-z0-9]+", name.casefold()))):
+    if _NAMES_AN_OUTCOME.search(guards.words_of(name)):
         return "is named like an outcome"
     if len(levels) > 10 and (values == follow_up.time).sum() > known.sum() / 4:
         return "often equals the time, as another time to an event would"

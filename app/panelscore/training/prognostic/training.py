@@ -71,11 +71,11 @@ def train(panel: Panel, options: Options, progress: Progress = quietly) -> tuple
 
     in_turn, notes = {}, [*intake.notes, *describing.notes(final)]
     if not times.unit:
-        notes.append("Results will state survival times without a unit. Give one in --time-unit.")
+        notes.append("No time unit was given, so results will state survival times without one.")
     if not options.permutations:
         notes.append(
             "The folds share training patients, so nested p-values and intervals are somewhat too "
-            "small. --permutations gives an exact test."
+            "small. A permutation test is exact."
         )
     for use, name in places.items():
         try:

@@ -13,9 +13,10 @@ from panelscore.scoring.bundle import Model
 from panelscore.scoring.results import Results
 from panelscore.scoring.score import score
 from panelscore.scoring.settings import DEFAULT_SETTINGS, LabSettings
-from panelscore.statistics.survival.analysis import analyse, levels_of
+from panelscore.statistics.survival.analysis import analyse
 from panelscore.training.options import Options
-from panelscore.training.prognostic.intake import labels, take_in
+from panelscore.training.prognostic import ready_made
+from panelscore.training.prognostic.intake import take_in
 from panelscore.training.prognostic.study import Validation, cautions, group_labels, summarise
 from panelscore.training.prognostic.times import times_for
 from panelscore.training.validate import cohort_warnings
@@ -30,7 +31,9 @@ def validate(
     intake = take_in(panel, options.model_copy(update={"subgroups": subgroups}))
     notes, warnings = list(intake.notes), []
     if options.groups:
-        rows, scores, groups, names = _ready_made(intake.source, options.groups, options)
+        rows, groups, levels = ready_made.groups_in(intake.source, options.groups, options)
+        scores, names = groups.astype(float), [f"Group {level}" for level in levels]
+        warnings = ready_made.doubts(levels)
         method = f"The groups in the column '{options.groups}'"
         notes.append(f"These figures are for '{options.groups}'. The model was not applied.")
     else:
@@ -105,11 +108,3 @@ def _graded(results: Results) -> Graded:
     scores = np.array([value for value in results.scores if value is not None])
     groups = np.array([calls.index(call) for call in results.calls if call])
     return rows, scores, groups, group_labels(len(calls))
-
-
-def _ready_made(source: Panel, column: str, options: Options) -> Graded:
-    """A group's place in the natural order of the labels serves as its score."""
-    entries = labels(source, column, "--groups", options)
-    levels, rows = levels_of(entries), entries != ""
-    groups = np.array([levels.index(entry) for entry in entries[rows]])
-    return rows, groups.astype(float), groups, [f"Group {level}" for level in levels]
