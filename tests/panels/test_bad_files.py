@@ -3,7 +3,7 @@ import io
 import random
 import re
 import zipfile
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import openpyxl
 import pytest
@@ -128,3 +128,19 @@ def test_a_damaged_sheet_is_read_or_refused_but_never_crashes():
         for _ in range(100):
             with suppress(BadInput):
                 assert len(read(rezipped(damage, name))) <= 3
+
+
+@pytest.mark.parametrize(
+    ("place", "is_refused"),
+    [("C4", False), ("C5", True), ("D4", True), ("d1", True), ("AA1", True), ("A10", True)],
+)
+def test_a_cell_out_of_order_counts_however_early_it_comes(place, is_refused, monkeypatch):
+    monkeypatch.setattr("panelscore.panels.readers.xlsx.MAX_WORKBOOK_CELLS", 12)
+    early = f'<sheetData><row><c r="{place}"><v>2</v></c></row>'.encode() + b" " * 50_000
+    with pytest.raises(TooLarge) if is_refused else nullcontext():
+        assert len(read(rezipped(lambda xml: xml.replace(b"<sheetData>", early)))) == 3
+
+
+def test_too_many_lines_are_refused():
+    with pytest.raises(TooLarge, match="12,000,000 rows"):
+        read(b"id,a" + b"\n" * 12_000_001)

@@ -11,13 +11,14 @@ from itertools import islice
 from bs4 import UnicodeDammit
 
 from panelscore.errors import BadInput
-from panelscore.panels.limits import MAX_ROWS, check_shape
+from panelscore.panels.limits import check_shape
 from panelscore.panels.readers.sheet import JOINT, Sheet, record_of
 
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # the refusal says it
 
 _SEPARATORS = "\t;|,"
 _MOST_LINES_IN_A_ROW = 2000
+_MANY_LINES = 500_000  # past these, it pays to count them all first
 _DECLARED = re.compile(r'"?sep=([\t;|,])"?\s*')  # a first line that is meant for Excel
 _FEWEST_TO_COMPARE = 4
 _WHOLE_PART = re.compile(r"([1-9][0-9]*)[.,]?")
@@ -43,9 +44,7 @@ def read_text(data: bytes) -> Sheet:
     text = text_of(data)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if len(text) > MAX_ROWS:
-        check_shape(text.count("\n"), 1)
-    lines = list(_lines(text))
+    lines = _lines(text)
     ends_abruptly = bool(lines[-1])
     del text
     if declared := _DECLARED.fullmatch(lines[0]):
@@ -65,13 +64,16 @@ def read_text(data: bytes) -> Sheet:
     return Sheet(records, numbers, separator=separator, written=records, written_lines=numbers)
 
 
-def _lines(text: str) -> Iterator[str]:
+def _lines(text: str) -> list[str]:
     """As `text.split` gives them, but sooner where lines are long."""
-    start = 0
+    lines, start = [], 0
     while (end := text.find("\n", start)) >= 0:
-        yield text[start:end]
+        lines.append(text[start:end])
         start = end + 1
-    yield text[start:]
+        if len(lines) == _MANY_LINES:
+            check_shape(text.count("\n"), 1)
+    lines.append(text[start:])
+    return lines
 
 
 def _refuse_cut_number(records: list[str], line: int) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from panelscore.errors import BadInput
 from panelscore.panels.readers import words
 from panelscore.panels.readers.numbers import is_number, is_value
-from panelscore.panels.readers.sheet import JOINT, Request, Sheet, cells_of
+from panelscore.panels.readers.sheet import JOINT, TOP, Request, Sheet, cells_of
 from panelscore.panels.readers.table import chosen_id
 from panelscore.panels.readers.wide import is_units_row
 
@@ -175,12 +175,12 @@ def _has_row_names(header: Sequence[str], body: Sheet) -> bool:
     """R writes no header cell above its row names."""
     return (
         bool(body)
+        and body.separator != ","
         and all(
             len(row) == len(header) + 1 and (row[0] == str(number) or not _names_first(header, row))
-            for number, row in enumerate(body.top, 1)
+            for number, row in enumerate(body.part(0, TOP), 1)
         )
         and any(row[-1] for row in body.top)
-        and body.separator != ","
     )
 
 

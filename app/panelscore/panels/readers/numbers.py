@@ -44,7 +44,7 @@ def likely_decimal(records: Sequence[str]) -> Decimal | None:
     some = records[:: len(records) // _VOTING_ROWS + 1]
     if not any("," in record for record in some) and _find(some[:20], _certain(".")):
         return "."
-    text = pl.Series(some, dtype=pl.String)
+    text = pl.Series([record for record in some if "." in record or "," in record], dtype=pl.String)
     points, commas = (int(text.str.count_matches(_certain(mark)).sum()) for mark in _OTHER)
     return "." if points > 3 * commas else "," if commas > 3 * points else None
 
@@ -99,8 +99,11 @@ def read_numbers(
             found = meanings[[codes[text] for text in others]]
             values[block][rows, columns], marks[block][rows, columns] = found.T
 
-    with ThreadPoolExecutor(min(4, pl.thread_pool_size())) as pool:
-        list(pool.map(fill, range(0, len(records), step)))
+    if len(records) <= step:
+        fill(0)  # starting a thread would take longer
+    else:
+        with ThreadPoolExecutor(min(4, pl.thread_pool_size())) as pool:
+            list(pool.map(fill, range(0, len(records), step)))
     return values, marks
 
 

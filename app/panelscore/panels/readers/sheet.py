@@ -13,7 +13,7 @@ from panelscore.panels.readers.words import key
 
 # A row is kept as one string, a record, because ten million cells as objects would be slow.
 JOINT = "\x1f"
-_TOP = 100  # the rows that are looked at to recognise a layout
+TOP = 100  # the rows that are looked at to recognise a layout
 _TITLE_ROWS, _NAMED_COLUMNS = 20, 200  # where a vendor's own names are looked for
 
 
@@ -22,11 +22,13 @@ def record_of(cells: Iterable[str]) -> str:
 
 
 def cells_of(record: str) -> list[str]:
-    return [cell.strip() for cell in record.split(JOINT)]
+    return list(map(str.strip, record.split(JOINT)))
 
 
 def column_of(records: Sequence[str], index: int) -> list[str]:
     """One column, found without cutting up the rest of each record."""
+    if index == 0:  # as the ids mostly are
+        return [record.partition(JOINT)[0].strip() for record in records]
     cell = re.compile(f"(?:[^{JOINT}]*+{JOINT}){{{index}}}([^{JOINT}]*)").match
     return [found[1].strip() if found else "" for found in map(cell, records)]
 
@@ -65,7 +67,7 @@ class Sheet:
 
     @cached_property
     def top(self) -> list[list[str]]:
-        return list(self.part(0, _TOP))
+        return list(self.part(0, TOP))
 
     @cached_property
     def _top_keys(self) -> list[set[str]]:

@@ -16,7 +16,8 @@ from panelscore.panels.readers.numbers import is_value, read_numbers, settle_dec
 from panelscore.panels.readers.sheet import JOINT, Request, Sheet, cells_of, column_of
 from panelscore.panels.roles import role_named, role_stated
 
-_NOT_KEPT_BY_A_NUMBER = re.compile(rf"(?:^|{JOINT})(?:0\d+|\d{{16,}})(?=$|{JOINT})")
+_NOT_KEPT_BY_A_NUMBER = re.compile(r"0\d+|\d{16,}")
+_MAY_NOT_BE_KEPT = re.compile(rf"{JOINT}(?:0\d|\d{{16}})")
 _ROUNDED_ID = re.compile(r"^\d[.,]\d+E\+\d\d$", re.MULTILINE)
 # Beside a number these differ from a cell's own words: '> LOQ' says that it is a sound one.
 _STATUSES = {
@@ -118,9 +119,9 @@ def _coded_columns(records: Sequence[str]) -> set[int]:
     return {
         index
         for record in records[:: len(records) // 100 + 1]
-        if _NOT_KEPT_BY_A_NUMBER.search(record)
+        if _MAY_NOT_BE_KEPT.search(JOINT + record)
         for index, cell in enumerate(cells_of(record))
-        if _NOT_KEPT_BY_A_NUMBER.match(cell)
+        if _NOT_KEPT_BY_A_NUMBER.fullmatch(cell)
     }
 
 

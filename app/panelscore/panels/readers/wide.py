@@ -8,7 +8,7 @@ from panelscore.errors import BadInput, listed
 from panelscore.panels.panel import Column
 from panelscore.panels.readers import words
 from panelscore.panels.readers.numbers import is_number, is_value, number_in
-from panelscore.panels.readers.sheet import Request, Sheet, cells_of, column_of, record_of
+from panelscore.panels.readers.sheet import TOP, Request, Sheet, cells_of, column_of, record_of
 from panelscore.panels.readers.table import Table, find_id, left_out
 from panelscore.panels.units import are_same
 
@@ -93,7 +93,7 @@ def _annotations(header: Sequence[str], body: Sheet) -> tuple[dict[str, list[str
     ids = words.among(header, {"sampleid"}) or words.among(header, words.IDS) or [0]
     about: dict[str, list[str]] = {}
     count = 0
-    for row in body.top:
+    for row in body.part(0, TOP):
         cells = (row + [""] * len(header))[: len(header)]
         key = words.key(cells[ids[0]] or cells[0])
         if key not in words.ABOUT_ANALYTES or (key in _INITIALS and not about):
@@ -109,7 +109,7 @@ def _annotations(header: Sequence[str], body: Sheet) -> tuple[dict[str, list[str
 
 
 def is_units_row(cells: Sequence[str]) -> bool:
-    return any(map(words.is_unit, cells)) and not any(map(is_number, cells))
+    return not any(map(is_number, cells)) and any(map(words.is_unit, cells))
 
 
 def _refuse_unnamed(header: Sequence[str], body: Sheet, id_index: int) -> None:

@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from typing import Any
 
+import orjson
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from panelscore.errors import BadInput
@@ -17,6 +18,7 @@ from panelscore.panels.readers.xlsx import checked
 
 ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+_EXPONENT_FROM = 1e16
 
 
 def read_workbook(data: bytes, decimal: Decimal | None, wanted: str | None) -> list[Sheet]:
@@ -43,18 +45,35 @@ def read_workbook(data: bytes, decimal: Decimal | None, wanted: str | None) -> l
 
 
 def _sheet(name: str, grid: list[list[Any]], decimal: Decimal | None, data: bytes) -> Sheet:
-    written = [record_of(cell for cell in row if type(cell) is str) for row in grid]
+    written = [record_of([cell for cell in row if type(cell) is str]) for row in grid]
     mark = decimal or likely_decimal(written) or "."
-    records = {line: record_of(_text(c, mark) for c in row) for line, row in enumerate(grid, 1)}
+    records = {line: _record(row, mark) for line, row in enumerate(grid, 1)}
     lines = [line for line, record in records.items() if record.strip()]
     filled = [records[line] for line in lines]
     return Sheet(filled, lines, name, written=written, written_lines=list(records), workbook=data)
 
 
+def _record(row: list[Any], decimal: Decimal) -> str:
+    """Ordinary numbers are written a run at a time, which is several times quicker."""
+    others = [
+        at
+        for at, cell in enumerate(row)
+        if type(cell) is not float or not abs(cell) < _EXPONENT_FROM
+    ]
+    parts, start = [], 0
+    for at in (*others, len(row)):
+        if start < at:
+            run = orjson.dumps(row[start:at]).decode()[1:-1].replace(",", JOINT) + JOINT
+            parts.append(run.replace(".0" + JOINT, JOINT)[:-1].replace(".", decimal))
+        if at < len(row):
+            parts.append(_text(row[at], decimal))
+        start = at + 1
+    return record_of(parts)
+
+
 def _text(cell: object, decimal: Decimal) -> str:
-    if isinstance(cell, float):
-        is_whole = cell.is_integer() and abs(cell) < 1e21  # a bar code must not get an exponent
-        return f"{cell:.0f}" if is_whole else repr(cell).replace(".", decimal)
+    if isinstance(cell, float):  # a bar code must not get an exponent
+        return f"{cell:.0f}" if abs(cell) < 1e21 else repr(cell).replace(".", decimal)
     if isinstance(cell, datetime.date):
         return cell.isoformat()
     return str(cell).replace(JOINT, " ")

@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from collections.abc import Iterable
 
 from panelscore.errors import BadInput
 from panelscore.panels.limits import (
@@ -12,8 +13,12 @@ from panelscore.panels.limits import (
     check_shape,
 )
 
-_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s(?:[^>]*?\s)?r=["']([A-Za-z]+)(\d+)[^>]*(?<!/)>""")
-_UNPLACED_CELL = re.compile(rb"<(?:\w+:)?c(?:>|\s(?!r=|[^>]*\sr=))")
+# After its '<', a filled cell with its letters and its row, or a cell that states no place.
+_CELL = (
+    rb"""(?:\w+:)?c(?:\s(?:[^>]*?\s)?r=["']([A-Za-z]+)(\d+)[^>]*(?<!/)>"""
+    rb"|>|\s(?!r=|[^>]*\sr=))"
+)
+_TAIL_BYTES = 10_000
 _ROW_NUMBER = re.compile(rb"""row\s(?:[^>]*?\s)?r=["'](\d+)""")
 _SHARED_TEXT = re.compile(rb"""t=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d+)""")
 _UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
@@ -53,18 +58,50 @@ def checked(data: bytes) -> bytes:
 
 def _span(xml: bytes, room: int) -> int:
     """The cells from A1 to the last filled one. All of them take memory, even if empty."""
-    letters, height, extra = {b"A"}, 0, 0
-    for cell in _FILLED_CELL.finditer(xml):
-        letters.add(cell[1])
-        height = max(height, int(cell[2]))
-    if _UNPLACED_CELL.search(xml):  # such a cell follows the one before it
+    # The sheet's end usually shows its corner. Ordinary cells inside that need no closer look.
+    last, height, _ = _corner(re.finditer(b"<" + _CELL, xml[-_TAIL_BYTES:]))
+    letters, digits = _up_to(last, b"AZ"), _up_to(b"%d" % height, b"09")
+    inside = rb'c r="(?:%b)(?:%b)"(?: s="\d+")?(?: t="\w+")?>' % (letters, digits)
+    outside = re.finditer(rb"<(?!/|v>|%b)%b" % (inside, _CELL), xml)
+    last, height, has_unplaced = _corner(outside, last, height)
+    extra = 0
+    if has_unplaced:  # such a cell follows the one before it
         rows = re.split(rb"<(?:\w+:)?row\b", xml)
         height = max([0, *map(int, _ROW_NUMBER.findall(xml))]) + len(rows)
         extra = max(len(re.findall(rb"<(?:\w+:)?c\b", row)) for row in rows)
-    last = max(letters, key=lambda name: (len(name), name.upper())).upper()[:8]
     width = extra + sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last)))
     check_shape(height, width, room)
     return height * width
+
+
+def _corner(
+    cells: Iterable[re.Match[bytes]], last: bytes = b"A", height: int = 0
+) -> tuple[bytes, int, bool]:
+    """The last column and the last row so far, and whether some cell states no place."""
+    letters, has_unplaced = {last}, False
+    for cell in cells:
+        if cell[1]:
+            letters.add(cell[1])
+            height = max(height, int(cell[2]))
+        else:
+            has_unplaced = True
+    return (
+        max(letters, key=lambda name: (len(name), name.upper())).upper()[:8],
+        height,
+        has_unplaced,
+    )
+
+
+def _up_to(last: bytes, alphabet: bytes) -> bytes:
+    """A pattern for the column names or row numbers up to `last`, such as A to DJ."""
+    first, sign = alphabet[0], b"[%c-%c]" % tuple(alphabet)
+    shorter = [b"%b{1,%d}+" % (sign, len(last) - 1)] if len(last) > 1 else []
+    earlier = [
+        b"%b[%c-%c]%b" % (last[:at], first, own - 1, sign * (len(last) - at - 1))
+        for at, own in enumerate(last)
+        if own > first
+    ]
+    return b"|".join([*shorter, *earlier, last])
 
 
 def _refuse_uncalculated(xml: bytes, is_stale: bool) -> None:
