@@ -83,3 +83,18 @@ def test_a_column_that_a_plate_lacks_is_left_out_but_one_samples_gap_is_kept():
     assert joined(table("A B C", ("1", 1, 2, 3)), short).marks[1, 2] == Mark.NOT_MEASURED
     plates = joined(table("A B C", ("1", 1, 2, 3), ("2", 1, 2, 3)), short)
     assert (plates.names, plates.notes) == (["A", "B"], ("Not in every file, so left out: 'C'.",))
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "is_one"),
+    [
+        ("A|uM", "n.d.", True),
+        ("A|uM", 5.5, False),
+        ("A|uM", "#DIV/0!", False),
+        ("A|mM", "ND", False),
+    ],
+)
+def test_copies_of_a_column_must_agree_in_flags_and_units_too(name, cell, is_one):
+    first = table("A|µmol/L B C", ("1", "<LOD", 1, 1), ("2", 3, 1, 1))
+    panel = joined(first, table(f"{name} D E", ("1", cell, 1, 1), ("2", 3, 1, 1)))
+    assert ("A" in panel.names, "ms::A" in panel.names) == (is_one, not is_one)

@@ -13,9 +13,11 @@ from panelscore.panels.names import fold
 from panelscore.panels.panel import Column, Mark, Panel
 from panelscore.panels.roles import controls_of
 from panelscore.panels.stacking import belong_together, stack
+from panelscore.panels.units import AREA, are_same
 
 _ABSENT_FROM = "absent_from"  # a detail: the blocks that lack the sample, one a line
 _MUST_AGREE = ("subject_id", "order_id", "specimen_type")
+_NO_NUMBER = (Mark.BELOW_DETECTION, Mark.INVALID)
 
 
 def join(panels: Sequence[Panel], names: Sequence[str]) -> Panel:
@@ -201,5 +203,16 @@ def _gaps(panel: Panel, column: int) -> int:
 
 def _agree(copies: Sequence[tuple[Panel, int]]) -> bool:
     """Whether copies of a column say the same wherever they both say something."""
-    texts = zip(*(panel.text(at) for panel, at in copies), strict=True)
-    return all(len(set(cells) - {""}) <= 1 for cells in texts)
+    units = [unit for panel, at in copies if (unit := panel.columns[at].unit) and unit != AREA]
+    said = zip(*(_said(panel, at) for panel, at in copies), strict=True)
+    return all(are_same(unit, units[0]) for unit in units[1:]) and all(
+        len(set(cells) - {None}) <= 1 for cells in said
+    )
+
+
+def _said(panel: Panel, column: int) -> list[tuple[int, str] | None]:
+    """Each cell's mark and text. '<LOD' has no number, and yet it contradicts one."""
+    return [
+        None if mark == Mark.NOT_MEASURED else (mark, "" if mark in _NO_NUMBER else text)
+        for mark, text in zip(panel.marks[:, column].tolist(), panel.text(column), strict=True)
+    ]

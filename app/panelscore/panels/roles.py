@@ -61,6 +61,19 @@ def controls_of(panel: Panel, choices: Choices = NO_CHOICES) -> dict[int, Role]:
     return {row: role for row, role in found.items() if role is not Role.SAMPLE}
 
 
+def doubtful_pools(panel: Panel, choices: Choices) -> list[str]:
+    """Ids such as QC001 that come with no other sample and no batch, and so control nothing."""
+    ids = panel.sample_ids
+    if not all(map(_SITE_AND_NUMBER.fullmatch, ids)) or any(panel.details.get("batch_id", ())):
+        return []
+    named, stated = _by_name(panel), _by_column(panel)
+    if len(named) < len(ids):
+        return []
+    return list(
+        dict.fromkeys(ids[r] for r in named if r not in stated and ids[r] not in choices.roles)
+    )
+
+
 def _by_column(panel: Panel) -> dict[int, Role]:
     cells = panel.details.get("role")
     if not cells:

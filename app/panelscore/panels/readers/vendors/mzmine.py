@@ -2,7 +2,7 @@
 
 import re
 
-from panelscore.errors import BadInput
+from panelscore.errors import BadInput, NeedsDecision, Question
 from panelscore.panels.readers.features import feature, tag, told_apart
 from panelscore.panels.readers.sheet import JOINT, Request, Sheet
 from panelscore.panels.readers.table import Table
@@ -29,6 +29,13 @@ def read(sheet: Sheet, request: Request) -> Table | None:
     else:
         raise BadInput("This MZmine list has no peak areas for its data files. Export them.")
     quantity = request.quantity(["area"])
+    if measure == "height" and request.prefer == "area" and not request.choices.quantity:
+        raise NeedsDecision(
+            "This MZmine list has peak heights, which are not on the scale of areas. Export the "
+            "areas. Only if the model was trained on heights, choose the quantity 'area'.",
+            [Question("quantity", "Read the heights as areas?", options=("area",))],
+            code="wrong_quantity",
+        )
     rows = list(sheet.part(start + 1).fitted(header))
     name, row_id = picker(header, *_NAME), picker(header, "row ID", "id")
     mz, minutes = picker(header, "row m/z", "mz"), picker(header, "row retention time", "rt")

@@ -33,5 +33,4 @@ def read(sheet: Sheet, request: Request) -> Table | None:
         quantity=request.quantity(["concentration"]),
         statuses=rejected.astype(np.uint8) * np.uint8(Mark.INVALID),
         zero_is_undetected=True,
-        notes=[],
     )
