@@ -5,8 +5,9 @@ from typing import Annotated, Unpack
 import typer
 
 from panelscore.cli import options as shared
+from panelscore.cli.options import with_flags
 from panelscore.cli.reporting import Report, Reporter, Tables
-from panelscore.cli.study_flags import CompareFlags, Scheduler, Workers, with_flags
+from panelscore.cli.study_flags import CompareFlags, Scheduler, Workers
 from panelscore.cli.training_options import options_from, recipe_options
 from panelscore.training.recipes import PROGNOSTIC
 

@@ -1,9 +1,11 @@
 """The `panelscore` command."""
 
 import sys
+from typing import Annotated
 
 import typer
 
+from panelscore import __version__
 from panelscore.cli import (
     accounts,
     audit,
@@ -32,6 +34,21 @@ app = typer.Typer(
 _SCIENCE = (score, read, qc, train, compare, pathways)
 for module in (serve, worker, *_SCIENCE, models, results, accounts, lims, audit):
     app.add_typer(module.commands)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"panelscore {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

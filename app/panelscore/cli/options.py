@@ -1,8 +1,9 @@
 """Options that every command which reads panels shares."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, get_args, get_type_hints
 
 import typer
 
@@ -20,14 +21,6 @@ ModelName = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Id = Annotated[str | None, typer.Option("--id", metavar="COL", help="The column of sample ids.")]
-Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The workbook's sheet to read.")]
-Layout = Annotated[
-    Literal["rows", "columns"] | None, typer.Option(help="Where the samples are, if ambiguous.")
-]
-Decimal = Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark, if ambiguous.")]
-Quantity = Annotated[
-    Literal["area", "concentration"] | None, typer.Option(help="Which, where a file holds both.")
-]
 Map = Annotated[
     list[str] | None,
     typer.Option(
@@ -42,6 +35,66 @@ Confirm = Annotated[
     list[str] | None,
     typer.Option(metavar="ANALYTE", help="You have checked this analyte's unit. Repeatable."),
 ]
+Roles = Annotated[
+    list[str] | None,
+    typer.Option("--role", metavar="ID=ROLE", help="sample, blank, pool or standard. Repeatable."),
+]
+Exclude = Annotated[
+    list[str] | None, typer.Option(metavar="ID", help="Leave out an injection. Repeatable.")
+]
+
+
+class ReadFlags(TypedDict):
+    id_column: Id
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The workbook's sheet to read.")]
+    layout: Annotated[
+        Literal["rows", "columns"] | None, typer.Option(help="Where the samples are, if ambiguous.")
+    ]
+    decimal: Annotated[
+        Literal[".", ","] | None, typer.Option(help="The decimal mark, if ambiguous.")
+    ]
+    quantity: Annotated[
+        Literal["area", "concentration"] | None,
+        typer.Option(help="Which, where a file holds both."),
+    ]
+
+
+class MatchFlags(ReadFlags):
+    mapping: Map
+    units: Units
+
+
+class SubmitFlags(MatchFlags):
+    confirm: Confirm
+    role: Roles
+
+
+def with_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the keys of `**flags: Unpack[Group]` as options. One not given is None."""
+    signature = inspect.signature(command)
+    *own, flags = signature.parameters.values()
+    (group,) = get_args(flags.annotation)
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=hint)
+        for name, hint in get_type_hints(group, include_extras=True).items()
+    ]
+    vars(command)["__signature__"] = signature.replace(parameters=[*own, *added])
+    return command
+
+
+def choices_from(flags: Mapping[str, Any]) -> "Choices":
+    """What a command's flags say about its input. It need not have all of them."""
+    from panelscore.panels.choices import Choices
+    from panelscore.validation import checked
+
+    given = {name: flags.get(name) for name in ReadFlags.__annotations__} | {
+        "mapping": pairs(flags.get("mapping"), "--map"),
+        "units": pairs(flags.get("units"), "--units", bare_key="*"),
+        "confirmed": flags.get("confirm") or (),
+        "roles": pairs(flags.get("role"), "--role"),
+        "excluded": dict.fromkeys(flags.get("exclude") or (), "on the command line"),
+    }
+    return checked(Choices, given)
 
 
 def pairs(

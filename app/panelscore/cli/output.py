@@ -5,6 +5,8 @@ import sys
 
 from panelscore.errors import NeedsDecision, Question, Refusal
 
+_OPTIONS = {"id_column": "id", "roles": "role", "values": "value"}  # not named as their fields
+
 
 def print_json(document: object) -> None:
     import orjson
@@ -33,7 +35,9 @@ def _options_for(question: Question) -> str:
     if question.field == "mapping":
         pairs = [f"{column}={key}" for column in question.options[:3] or ("COLUMN",)]
         return "  or  ".join(f"--map {shlex.quote(pair)}" for pair in pairs)
-    option = "id" if question.field == "id_column" else question.field
+    if question.field == "delete_cohorts":
+        return f"--delete-cohort {key}  or  --keep-cohort {key}"
+    option = _OPTIONS.get(question.field, question.field.replace("_", "-"))
     answers = question.options or (option.upper(),)
     values = [answer if key in (None, "*") else f"{key}={answer}" for answer in answers]
     return "  or  ".join(f"--{option} {shlex.quote(value)}" for value in values)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 
 from panelscore.cli import options
 from panelscore.cli.output import print_json, warn
-from panelscore.errors import BadInput, listed
+from panelscore.errors import listed
 
 if TYPE_CHECKING:
     from panelscore.panels.qc.report import BatchReport
@@ -17,56 +17,36 @@ commands = typer.Typer()
 
 _NOTABLE_CV = 0.15  # the usual limit for a quantitative assay
 
-Exclude = Annotated[
-    list[str] | None, typer.Option(metavar="ID", help="Leave out an injection. Repeatable.")
-]
-Roles = Annotated[
-    list[str] | None,
-    typer.Option("--role", metavar="ID=ROLE", help="sample, blank, pool or standard. Repeatable."),
-]
 Limits = Annotated[
     Path | None, typer.Option(metavar="FILE.toml", help="The lab's limits and control targets.")
 ]
 
 
+class QcFlags(options.ReadFlags):
+    role: options.Roles
+    exclude: options.Exclude
+
+
 @commands.command()
+@options.with_flags
 def qc(
     files: options.Files,
-    exclude: Exclude = None,
-    role: Roles = None,
     limits: Limits = None,
-    id_column: options.Id = None,
-    sheet: options.Sheet = None,
-    layout: options.Layout = None,
-    decimal: options.Decimal = None,
-    quantity: options.Quantity = None,
     as_json: options.Json = False,
+    **flags: Unpack[QcFlags],
 ) -> None:
     """Check each batch's pools, blanks, standards and repeat injections."""
     from panelscore.cli.tables import say
-    from panelscore.panels.choices import Choices
+    from panelscore.panels.intake import check_injections
     from panelscore.panels.qc.limits import QcLimits
     from panelscore.panels.qc.review import review_all
     from panelscore.panels.qc.run import run_of
     from panelscore.validation import checked, parse_toml
 
-    given = {
-        "id_column": id_column,
-        "sheet": sheet,
-        "layout": layout,
-        "decimal": decimal,
-        "quantity": quantity,
-        "roles": options.pairs(role, "--role"),
-        "excluded": dict.fromkeys(exclude or (), "on the command line"),
-    }
-    choices = checked(Choices, given)
+    choices = options.choices_from(flags)
     in_force = checked(QcLimits, parse_toml(limits.read_bytes(), limits.name) if limits else {})
     run = run_of(options.read_paths(files, choices), choices)
-    known = {*run.panel.sample_ids}
-    if unknown := (choices.roles.keys() - known) | (
-        choices.excluded.keys() - known - {*run.labels}
-    ):
-        raise BadInput(f"No injection is named {listed(sorted(unknown))}.")
+    check_injections(run.panel, choices)
     for note in run.panel.notes:
         warn(note)
     reports = review_all(run, in_force)

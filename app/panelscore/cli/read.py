@@ -1,8 +1,8 @@
 """`panelscore read`: what was read, before any model is involved."""
 
 import sys
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Unpack
 
 import typer
 
@@ -15,30 +15,20 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+_VALUES_AT_ONCE = 200_000
 _HEADER = ("sample_id", "role", "analyte", "value", "unit", "flag")
 
 
 @commands.command()
-def read(
-    files: options.Files,
-    quantity: options.Quantity = None,
-    id_column: options.Id = None,
-    sheet: options.Sheet = None,
-    layout: options.Layout = None,
-    decimal: options.Decimal = None,
-) -> None:
+@options.with_flags
+def read(files: options.Files, **flags: Unpack[options.ReadFlags]) -> None:
     """Print what was read from the files, as CSV with a row for each value."""
-    from panelscore.panels.choices import Choices
     from panelscore.panels.writing import to_csv
 
-    choices = Choices(
-        quantity=quantity, id_column=id_column, sheet=sheet, layout=layout, decimal=decimal
-    )
-    panel = options.read_paths(files, choices)
+    panel = options.read_paths(files, options.choices_from(flags))
     analytes = [at for at in range(len(panel.columns)) if not _is_descriptive(panel, at)]
     sys.stdout.buffer.write(to_csv([_HEADER]).encode())
-    for rows in _rows(panel, analytes):
-        sys.stdout.buffer.write(to_csv(rows).encode())
+    sys.stdout.buffer.writelines(_long_csv(panel, analytes))
     held = f", {panel.quantity}s" if panel.quantity else ""
     warn(f"Samples: {len(panel)}. Analytes: {len(analytes)}. Format: {panel.format}{held}.")
     shown = set(analytes)
@@ -54,27 +44,45 @@ def _is_descriptive(panel: "Panel", column: int) -> bool:
 
     if panel.columns[column].is_descriptive:
         return True
-    marks = set(panel.marks[:, column].tolist()) - {Mark.NOT_MEASURED}
-    return marks == {Mark.TEXT} and not all(
-        cell[0].isdigit() for cell in panel.text(column) if cell
-    )
+    marks = panel.marks[:, column]
+    marks = marks[marks != Mark.NOT_MEASURED]
+    if not len(marks) or (marks != Mark.TEXT).any():
+        return False
+    return not all(cell[0].isdigit() for cell in panel.text(column) if cell)
 
 
-def _rows(panel: "Panel", analytes: list[int]) -> Iterator[list[tuple[object, ...]]]:
-    """The rows of one sample after another."""
+def _long_csv(panel: "Panel", analytes: list[int]) -> Iterator[bytes]:
+    """A row for each value, one sample after another. Each text is made safe only once."""
+    import numpy as np
+    import polars as pl
+
     from panelscore.panels.panel import Mark
     from panelscore.panels.roles import roles_of
+    from panelscore.panels.writing import csv_field
 
-    flags = {mark.value: mark.name.lower() for mark in Mark}
-    flags |= {Mark.MEASURED: "", Mark.TEXT: "unreadable"}
-    columns = [panel.columns[at] for at in analytes]
-    for row, (sample_id, role) in enumerate(zip(panel.sample_ids, roles_of(panel), strict=True)):
-        values, marks = panel.values[row, analytes].tolist(), panel.marks[row, analytes].tolist()
-        yield [
-            (sample_id, role.value, column.name, _number(value), column.unit, flags[mark])
-            for column, value, mark in zip(columns, values, marks, strict=True)
-        ]
+    def fields(cells: Iterable[object]) -> pl.Series:
+        return pl.Series(list(map(csv_field, cells)), dtype=pl.String)
 
-
-def _number(value: float) -> str:
-    return repr(value).removesuffix(".0").replace("nan", "")
+    ids, roles = fields(panel.sample_ids), fields(roles_of(panel))
+    names = fields(panel.columns[at].name for at in analytes)
+    units = fields(panel.columns[at].unit for at in analytes)
+    flags = fields(
+        {Mark.MEASURED: "", Mark.TEXT: "unreadable"}.get(m, m.name.lower()) for m in Mark
+    )
+    count = len(panel) * len(analytes)
+    for start in range(0, count, _VALUES_AT_ONCE):
+        rows, places = np.divmod(
+            np.arange(start, min(start + _VALUES_AT_ONCE, count)), len(analytes)
+        )
+        cells = rows, np.take(analytes, places)
+        values = pl.Series(panel.values[cells], nan_to_null=True).cast(pl.String)
+        columns = (
+            *(ids.gather(rows), roles.gather(rows), names.gather(places)),
+            *(
+                values.str.strip_suffix(".0"),
+                units.gather(places),
+                flags.gather(panel.marks[cells]),
+            ),
+        )
+        frame = pl.DataFrame(dict(zip(_HEADER, columns, strict=True)))
+        yield frame.write_csv(include_header=False, quote_style="never").encode()

@@ -3,11 +3,11 @@
 import gc
 import sys
 from collections import Counter
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 
-from panelscore.cli import options, qc
+from panelscore.cli import options
 from panelscore.cli.output import print_json, warn
 from panelscore.errors import listed
 
@@ -17,55 +17,37 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 
+class ScoreFlags(options.SubmitFlags):
+    exclude: options.Exclude
+
+
 @commands.command()
+@options.with_flags
 def score(
     model: options.ModelName,
     files: options.Files,
-    id_column: options.Id = None,
-    mapping: options.Map = None,
-    units: options.Units = None,
-    confirm: options.Confirm = None,
-    role: qc.Roles = None,
-    exclude: qc.Exclude = None,
-    quantity: options.Quantity = None,
-    sheet: options.Sheet = None,
-    layout: options.Layout = None,
-    decimal: options.Decimal = None,
     as_json: options.Json = False,
+    **flags: Unpack[ScoreFlags],
 ) -> None:
     """Score each sample, as CSV. Stores nothing and needs no server."""
     gc.disable()  # one short run, in which collecting would take a fifth of the time
-    from panelscore.panels.choices import Choices
-    from panelscore.panels.writing import columns_to_csv, to_csv
+    from panelscore.panels.intake import check_injections, check_intake
+    from panelscore.panels.writing import columns_to_csv
     from panelscore.registry.resolving import resolve
     from panelscore.scoring.reading import read_for_model
     from panelscore.scoring.score import score as score_panel
     from panelscore.scoring.tables import result_columns
-    from panelscore.validation import checked
 
-    given = {
-        "id_column": id_column,
-        "mapping": options.pairs(mapping, "--map"),
-        "units": options.pairs(units, "--units", bare_key="*"),
-        "confirmed": confirm or (),
-        "roles": options.pairs(role, "--role"),
-        "excluded": dict.fromkeys(exclude or (), "on the command line"),
-        "quantity": quantity,
-        "sheet": sheet,
-        "layout": layout,
-        "decimal": decimal,
-    }
-    choices = checked(Choices, given)
+    choices = options.choices_from(flags)
     loaded, settings = resolve(model)
     panel = read_for_model(options.contents(files), choices, loaded, settings)
+    check_injections(panel, choices)
+    check_intake(panel, loaded.manifest.analytes, choices)
     results = score_panel(panel, loaded, settings, choices)
     if as_json:
         print_json({"model": loaded.identity, "results": results.rows()})
     else:
-        columns = result_columns(results.rows(), loaded)
-        sys.stdout.buffer.write(
-            (to_csv([list(columns)]) + columns_to_csv(columns.values())).encode()
-        )
+        sys.stdout.buffer.write(columns_to_csv(result_columns(results.columns(), loaded)).encode())
     _summarise(results)
     gc.freeze()  # or the interpreter walks every object on its way out
 

@@ -1,8 +1,6 @@
 """The flags of `train`, `validate` and `compare`. Each is named as the field that it fills."""
 
-import inspect
-from collections.abc import Callable
-from typing import Annotated, Any, Literal, TypedDict, get_args, get_type_hints
+from typing import Annotated, Any, Literal, TypedDict
 
 import typer
 
@@ -20,19 +18,6 @@ Scheduler = Annotated[
         metavar="ADDRESS", envvar="PANELSCORE_DASK_SCHEDULER", help="Fit on this Dask cluster."
     ),
 ]
-
-
-def with_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the keys of `**flags: Unpack[Group]` as options. One not given is None."""
-    signature = inspect.signature(command)
-    *own, flags = signature.parameters.values()
-    (group,) = get_args(flags.annotation)
-    added = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=hint)
-        for name, hint in get_type_hints(group, include_extras=True).items()
-    ]
-    vars(command)["__signature__"] = signature.replace(parameters=[*own, *added])
-    return command
 
 
 def _option(metavar: str, help: str, *names: str) -> Any:
@@ -106,21 +91,11 @@ class _SurvivalTables(TypedDict):
     time_unit: Annotated[Text, _option("UNIT", "Such as months.")]
 
 
-class _Reading(TypedDict):
-    id_column: shared.Id
-    mapping: shared.Map
-    units: shared.Units
-    sheet: shared.Sheet
-    layout: shared.Layout
-    decimal: shared.Decimal
-    quantity: shared.Quantity
-
-
-class CompareFlags(_Cohort, _Method, _Reading):
+class CompareFlags(_Cohort, _Method, shared.MatchFlags):
     pass
 
 
-class TrainFlags(_Cohort, _Method, _SurvivalTables, _Reading):
+class TrainFlags(_Cohort, _Method, _SurvivalTables, shared.MatchFlags):
     name: Annotated[Text, _option("N", "The model's name; by default, the bundle's.", "--name")]
     version: Annotated[Text, _option("V", "The model's version; by default 1.", "--version")]
     threshold: Annotated[
@@ -132,6 +107,6 @@ class TrainFlags(_Cohort, _Method, _SurvivalTables, _Reading):
     permutations: Annotated[int | None, _option("N", "Rerun everything on N shuffled outcomes.")]
 
 
-class ValidateFlags(_Cohort, _SurvivalTables, _Reading):
+class ValidateFlags(_Cohort, _SurvivalTables, shared.MatchFlags):
     confirm: shared.Confirm
     groups: Annotated[Text, _option("COL", "Validate this column of ready-made risk groups.")]

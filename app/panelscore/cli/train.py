@@ -6,9 +6,10 @@ from typing import Annotated, Unpack
 import typer
 
 from panelscore.cli import options as shared
+from panelscore.cli.options import with_flags
 from panelscore.cli.output import warn
 from panelscore.cli.reporting import Gmt, Report, Reporter, Tables
-from panelscore.cli.study_flags import Scheduler, TrainFlags, ValidateFlags, Workers, with_flags
+from panelscore.cli.study_flags import Scheduler, TrainFlags, ValidateFlags, Workers
 from panelscore.cli.training_options import options_from, recipe_options
 from panelscore.errors import BadInput
 from panelscore.training.recipes import PROGNOSTIC, RECIPES

@@ -1,7 +1,7 @@
 """CSV that is safe to open in a spreadsheet."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby, islice
 
 import orjson
@@ -25,12 +25,20 @@ def to_csv(rows: Iterable[Sequence[object]]) -> str:
     parts = []
     for _, alike in groupby(rows, len):
         while some := list(islice(alike, _ROWS_AT_ONCE)):
-            parts.append(columns_to_csv(zip(*some, strict=True)))
+            parts.append(_lines(zip(*some, strict=True)))
     return "".join(parts)
 
 
-def columns_to_csv(columns: Iterable[Sequence[object]]) -> str:
-    """The same from columns, which is several times quicker than cell by cell."""
+def columns_to_csv(columns: Mapping[str, Sequence[object]]) -> str:
+    """The same from columns under their headings."""
+    parts = [to_csv([list(columns)])]
+    for start in range(0, max(map(len, columns.values())), _ROWS_AT_ONCE):
+        parts.append(_lines(column[start : start + _ROWS_AT_ONCE] for column in columns.values()))
+    return "".join(parts)
+
+
+def _lines(columns: Iterable[Sequence[object]]) -> str:
+    """A column at a time, which is several times quicker than cell by cell."""
     return "\n".join([*map(",".join, zip(*map(_written, columns), strict=True)), ""])
 
 
@@ -39,10 +47,10 @@ def _written(column: Sequence[object]) -> Iterable[str]:
         return [*_written(column[:1])] * len(column)  # as the threshold and the model's name are
     if column and set(map(type, column)) <= {float, int, type(None)}:
         return orjson.dumps(column).decode()[1:-1].replace("null", "").split(",")
-    return map({cell: _field(cell) for cell in set(column)}.__getitem__, column)
+    return map({cell: csv_field(cell) for cell in set(column)}.__getitem__, column)
 
 
-def _field(cell: object) -> str:
+def csv_field(cell: object) -> str:
     text = "" if cell is None else str(cell)
     if not _NEEDS_CARE.search(text):
         return text

@@ -38,33 +38,35 @@ class Results:
     def sample_ids(self) -> Sequence[str]:
         return self.match.panel.sample_ids
 
-    def rows(self) -> list[dict[str, Any]]:
+    def columns(self) -> dict[str, Sequence[Any]]:
+        """Each public field, with an entry for each sample."""
         by_call = fields_by_call(self.model.manifest, self.threshold, self.prevalence)
-        columns = (self.statuses, self.scores, self.calls, self.confidences, self.probabilities)
-        rows: list[dict[str, Any]] = [
-            {
-                "sample_id": sample_id,
-                "status": status,
-                "score": score,
-                "call": call,
-                "confidence": confidence,
-                "probability": probability,
-                **by_call[call],
-                "flags": [],
-                "qc": qc,
-            }
-            for sample_id, status, score, call, confidence, probability, qc in zip(
-                self.sample_ids, *columns, self.qc, strict=True
-            )
-        ]
-        for row, flags in self.flags.items():
-            rows[row]["flags"] = [flag._asdict() for flag in flags]
-        for name, cells in self.match.panel.details.items():
-            for result, cell in zip(rows, cells, strict=True) if name in DETAILS else ():
-                result[name] = cell or None
-        for row, role in self.roles.items():
-            rows[row]["role"] = rows[row].get("role") or role.value
-        return rows
+        flags: list[Sequence[Any]] = [()] * len(self.statuses)
+        for row, raised in self.flags.items():
+            flags[row] = [flag._asdict() for flag in raised]
+        details = self.match.panel.details
+        echoed = {key: [cell or None for cell in details[key]] for key in details if key in DETAILS}
+        if self.roles:
+            roles = echoed.setdefault("role", [None] * len(flags))
+            for row, role in self.roles.items():
+                roles[row] = roles[row] or role.value
+        return {
+            "sample_id": self.sample_ids,
+            "status": self.statuses,
+            "score": self.scores,
+            "call": self.calls,
+            "confidence": self.confidences,
+            "probability": self.probabilities,
+            **{name: [by_call[call][name] for call in self.calls] for name in by_call[None]},
+            "flags": flags,
+            "qc": self.qc,
+            **echoed,
+        }
+
+    def rows(self) -> list[dict[str, Any]]:
+        columns = self.columns()
+        columns["flags"] = list(map(list, columns["flags"]))
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def fields_by_call(

@@ -1,6 +1,6 @@
 """Results as a flat table, for CSV and spreadsheets."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from panelscore.panels.panel import DETAILS
@@ -12,37 +12,25 @@ _PROGNOSTIC = ("hazard_ratio", "hazard_ratio_low", "hazard_ratio_high", "hazard_
 _WHERE_PRESENT = ("qc", *DETAILS, "id", "state", "supersedes", "notice")
 
 
-def result_columns(results: Sequence[Mapping[str, Any]], model: Model) -> dict[str, Sequence[Any]]:
-    """The table's columns by heading, from results in their public form."""
-
-    def fields(*names: str) -> dict[str, Sequence[Any]]:
-        return {name: [result.get(name) for result in results] for name in names}
-
-    columns = fields("sample_id", "status", "score", "call")
+def result_columns(fields: Mapping[str, Sequence[Any]], model: Model) -> dict[str, Sequence[Any]]:
+    """The table's columns by heading, from the results' public fields, if there are results."""
+    columns = {name: fields.get(name, ()) for name in ("sample_id", "status", "score", "call")}
     if isinstance(model.manifest.decision, RiskGroups):
-        ratios = list(map(_hazard_ratio, results))
+        ratios = list(map(_headline, fields.get("hazard_ratios", ())))
         columns |= {name: [each[at] for each in ratios] for at, name in enumerate(_PROGNOSTIC)}
     else:
-        columns |= fields(*_SCREENING)
-    flags = [result["flags"] for result in results]
+        columns |= {name: fields.get(name, ()) for name in _SCREENING}
+    flags = fields.get("flags", ())
     columns["flags"] = [" ".join({f["code"]: 0 for f in own}) if own else "" for own in flags]
     columns["messages"] = [" ".join(f["message"] for f in own) if own else "" for own in flags]
-    present = set().union(*results)
-    columns |= fields(*(name for name in _WHERE_PRESENT if name in present))
-    columns["model"] = [model.manifest.name] * len(results)
-    columns["model_version"] = [model.manifest.version] * len(results)
+    columns |= {name: fields[name] for name in _WHERE_PRESENT if name in fields}
+    columns["model"] = [model.manifest.name] * len(flags)
+    columns["model_version"] = [model.manifest.version] * len(flags)
     return columns
 
 
-def result_table(results: Sequence[Mapping[str, Any]], model: Model) -> Iterator[Sequence[Any]]:
-    """A header, then a row for each result."""
-    columns = result_columns(results, model)
-    yield list(columns)
-    yield from zip(*columns.values(), strict=True)
-
-
-def _hazard_ratio(result: Mapping[str, Any]) -> tuple[Any, ...]:
-    if not result["hazard_ratios"]:
+def _headline(hazard_ratios: Sequence[Mapping[str, Any]]) -> tuple[Any, ...]:
+    if not hazard_ratios:
         return (None,) * len(_PROGNOSTIC)
-    headline = result["hazard_ratios"][0]
-    return headline["value"], *(headline["interval"] or (None, None)), headline["label"]
+    first = hazard_ratios[0]
+    return first["value"], *(first["interval"] or (None, None)), first["label"]

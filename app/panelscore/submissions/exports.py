@@ -1,15 +1,15 @@
 """Downloads. Each is an audit event."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection
 
 from panelscore.audit.actor import Actor
 from panelscore.audit.trail import record
-from panelscore.panels.writing import to_csv
-from panelscore.scoring.tables import result_table
+from panelscore.panels.writing import columns_to_csv
+from panelscore.scoring.tables import result_columns
 from panelscore.store.database import Database
 from panelscore.submissions import events
 from panelscore.submissions.entities import State, Stored
@@ -21,6 +21,7 @@ from panelscore.submissions.stored import file_of, load, submission_of
 Table = Literal["results.csv", "results.xlsx", "reruns.csv"]
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _PRACTICE = "Practice, not for reporting"
+_LONGEST_CELL = 32_767  # Excel's limit
 
 
 class Download(NamedTuple):
@@ -58,14 +59,15 @@ def note_export(database: Database, actor: Actor, submission_id: int, what: str)
 
 
 def csv_of(stored: Stored) -> str:
-    return to_csv(_table(stored))
+    return columns_to_csv(_table(stored))
 
 
-def _table(stored: Stored) -> Iterable[Sequence[Any]]:
+def _table(stored: Stored) -> dict[str, Sequence[Any]]:
     rows = public_results(stored)
     for row in rows if stored.submission.practice else ():
         row["notice"] = ". ".join(filter(None, (_PRACTICE, row.get("notice"))))
-    return result_table(rows, stored.deployed.model)
+    fields = {name: [row[name] for row in rows] for name in (rows[0] if rows else ())}
+    return result_columns(fields, stored.deployed.model)
 
 
 def _to_rerun(connection: Connection, stored: Stored) -> Stored:
@@ -77,17 +79,17 @@ def _to_rerun(connection: Connection, stored: Stored) -> Stored:
     return failed.keeping(lambda result, _: result.id not in done)
 
 
-def _workbook(rows: Iterable[Sequence[Any]]) -> bytes:
-    from xlsxwriter import Workbook
+def _workbook(columns: Mapping[str, Sequence[Any]]) -> bytes:
+    """Text stays text: the library makes formulas and links only where it is told to."""
+    from rustpy_xlsxwriter import write_worksheet
 
+    cells = (
+        [cell[:_LONGEST_CELL] or None if isinstance(cell, str) else cell for cell in column]
+        for column in columns.values()
+    )
+    rows = (dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True))
     output = io.BytesIO()
-    with Workbook(output, {"constant_memory": True}) as workbook:
-        sheet = workbook.add_worksheet("Results")
-        # Left to itself, the library would turn a user's text into formulas and links.
-        sheet.add_write_handler(str, lambda own, *cell: own.write_string(*cell))
-        sheet.freeze_panes(1, 1)
-        sheet.set_column(0, 30, 15)
-        sheet.set_row(0, None, workbook.add_format({"bold": True}))
-        for number, row in enumerate(rows):
-            sheet.write_row(number, 0, row)
+    write_worksheet(
+        rows, output, "Results", freeze_row=1, freeze_col=1, bold_headers=True, column_width=15
+    )
     return output.getvalue()
