@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import orjson
 
 from panelscore.errors import BadInput, listed
@@ -105,9 +106,9 @@ def _rows(document: dict[str, Any]) -> _Parts:
     for name, entries in (("rows", rows), *details.items()):
         if len(entries) != len(sample_ids):
             raise BadInput(f"'{name}' has {len(entries)} entries for {len(sample_ids)} sample_ids.")
-    for index, row in enumerate(rows):
-        if len(row) != len(names):
-            raise BadInput(f"rows[{index}] has {len(row)} values for {len(names)} analytes.")
+    if not {len(names)}.issuperset(map(len, rows)):
+        index = next(index for index, row in enumerate(rows) if len(row) != len(names))
+        raise BadInput(f"rows[{index}] has {len(rows[index])} values for {len(names)} analytes.")
     return sample_ids, names, rows, details
 
 
@@ -161,7 +162,8 @@ def _expect_keys(entry: dict[str, Any], allowed: frozenset[str], place: str) -> 
 def _refuse_repeated_keys(body: bytes, document: dict[str, Any]) -> None:
     """orjson keeps the last of a repeated key. A key lost that way takes its colon with it."""
     kept = orjson.dumps({**document, "rows": 0} if "rows" in document else document)
-    if kept.count(b":") == body.count(b":") and (b"\\" not in body or b"\\u003" not in body):
+    colons = np.count_nonzero(np.frombuffer(body, np.uint8) == ord(":"))  # quicker than `count`
+    if kept.count(b":") == colons and (b"\\" not in body or b"\\u003" not in body):
         return
     try:
         json.loads(body, object_pairs_hook=_refuse_repeats)

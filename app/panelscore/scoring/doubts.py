@@ -23,7 +23,7 @@ def check_doubts(
     decision: Decision,
     findings: Findings,
 ) -> None:
-    if not (found := findings.scorable_among(seen.rows & Cell.DOUBTFUL.value != 0)):
+    if not (found := seen.having(Cell.DOUBTFUL.value, findings)):
         return
     doubted, cells = np.array(found), seen.cells[found]
     is_extreme = cells & Cell.EXTREME.value != 0

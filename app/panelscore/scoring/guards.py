@@ -11,11 +11,8 @@ from panelscore.panels.analytes import Analyte
 from panelscore.panels.panel import Mark, Marks, Panel
 from panelscore.scoring.bundle import Model
 from panelscore.scoring.findings import MOST_FLAGS, Findings, Flag
-from panelscore.scoring.survey import Cell, Survey, count_by_analyte
+from panelscore.scoring.survey import FEWEST_FOR_FILE_CHECK, MOST_MISSING, Cell, Survey, shifted_analytes
 
-MOST_OUTSIDE = 0.5
-MOST_MISSING = 0.2
-FEWEST_FOR_FILE_CHECK = 8
 EVERY_ANALYTE = "*"
 
 _ABSENCES = {
@@ -47,7 +44,7 @@ def check_specimens(panel: Panel, model: Model, findings: Findings) -> None:
 
 def check_cells(panel: Panel, marks: Marks, seen: Survey, model: Model, findings: Findings) -> None:
     """Withhold samples with a value that is unreadable, impossible, or absent and required."""
-    for row in findings.scorable_among(seen.rows & Cell.BAD.value != 0):
+    for row in seen.having(Cell.BAD.value, findings):
         for column in reversed(
             np.flatnonzero(seen.cells[row] & Cell.BAD.value)[:MOST_FLAGS].tolist()
         ):
@@ -64,11 +61,9 @@ def check_cells(panel: Panel, marks: Marks, seen: Survey, model: Model, findings
 def check_levels(seen: Survey, model: Model, findings: Findings) -> None:
     """Withhold samples with too many gaps, or unlike any that the model has seen."""
     limits, missing, outside = model.limits, seen.missing, seen.outside
-    measured = np.count_nonzero(limits.is_measured)
-    too_sparse = missing > MOST_MISSING * measured
-    too_unusual = outside > MOST_OUTSIDE * (measured - missing)
-    for row in findings.scorable_among(too_sparse | too_unusual):
-        if too_sparse[row]:
+    for row in seen.having(Cell.SPARSE | Cell.UNUSUAL, findings):
+        measured = np.count_nonzero(limits.is_measured)
+        if seen.rows[row] & Cell.SPARSE.value:
             absent = np.flatnonzero(
                 (seen.cells[row] & Cell.MISSING.value != 0) & limits.is_measured
             )
@@ -94,18 +89,14 @@ def check_file(seen: Survey, model: Model, confirmed: Collection[str], findings:
     """Refuse a file with an analyte at the wrong level, until someone confirms it."""
     if len(seen.rows) < FEWEST_FOR_FILE_CHECK or EVERY_ANALYTE in confirmed:
         return
-    counts, lows, highs = count_by_analyte(seen.cells, findings.scorable)
-    is_shifted = (np.maximum(lows, highs) > MOST_OUTSIDE * counts) & (
-        counts >= FEWEST_FOR_FILE_CHECK
-    )
     questions = []
-    for column in np.flatnonzero(is_shifted):
+    for column, present, low, high in shifted_analytes(seen.cells, findings.scorable).tolist():
         name, usual = model.manifest.analytes[column].name, model.limits.usual
         if name not in confirmed:
-            side = "above" if highs[column] > lows[column] else "below"
             text = (
-                f"{name}: {max(lows[column], highs[column])} of {counts[column]} values lie {side} "
-                f"the usual range, {quantity(usual.low[column])} to {quantity(usual.high[column])}."
+                f"{name}: {max(low, high)} of {present} values lie "
+                f"{'above' if high > low else 'below'} the usual range, "
+                f"{quantity(usual.low[column])} to {quantity(usual.high[column])}."
             )
             questions.append(Question("confirmed", text, name))
     if questions:

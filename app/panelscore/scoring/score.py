@@ -8,7 +8,6 @@ import numpy as np
 from panelscore.basics import Floats, Ints
 from panelscore.panels.choices import NO_CHOICES, Choices
 from panelscore.panels.conversion import require_quantity
-from panelscore.panels.matching import match
 from panelscore.panels.panel import Panel
 from panelscore.scoring import guards
 from panelscore.scoring.batches import review_batches
@@ -18,7 +17,13 @@ from panelscore.scoring.doubts import check_doubts
 from panelscore.scoring.findings import Findings, Flag
 from panelscore.scoring.preprocessing import mark_zeros
 from panelscore.scoring.results import Results
-from panelscore.scoring.settings import DEFAULT_SETTINGS, LabSettings, choices_in_force
+from panelscore.scoring.settings import (
+    DEFAULT_SETTINGS,
+    LabSettings,
+    match_in_force,
+    prevalence_in_force,
+    threshold_in_force,
+)
 from panelscore.scoring.survey import survey
 
 _BORDERLINE = Flag("borderline", "The score is too close to the threshold for a firm call.")
@@ -33,23 +38,23 @@ def score(
     controls: Sequence[Panel] = (),
 ) -> Results:
     """`controls` are the `Results.controls` of earlier submissions, oldest first."""
-    analytes = model.manifest.analytes
-    require_quantity(panel.quantity, model.manifest.quantity)
-    matched = match(panel, analytes, choices_in_force(settings, choices, analytes))
+    manifest = model.manifest
+    require_quantity(panel.quantity, manifest.quantity)
+    matched = match_in_force(panel, manifest.analytes, settings, choices)
     findings = Findings(len(panel))
     quality = review_batches(panel, matched.panel, model, settings.qc, choices, controls, findings)
     if quality.panel is not matched.panel:
         matched = replace(matched, panel=quality.panel)
-    decision = decision_in_force(model, settings)
+    decision, threshold = manifest.decision, threshold_in_force(manifest, settings)
+    if isinstance(decision, Threshold) and threshold != decision.value:
+        decision = decision.model_copy(update={"value": threshold})
     scores, calls = _guarded_scores(matched.panel, model, decision, choices, findings)
 
-    threshold = prevalence = None
+    prevalence = prevalence_in_force(manifest, settings)
     confidences = probabilities = [None] * len(panel)
     if isinstance(decision, Threshold):
-        threshold = decision.value
-        is_borderline = np.abs(scores - threshold) < decision.borderline
-        if calibration := decision.calibration:
-            prevalence = settings.prevalence or calibration.prevalence
+        is_borderline = np.abs(scores - decision.value) < decision.borderline
+        if (calibration := decision.calibration) and prevalence:
             even = calibration.probability(scores)
             confidence = np.where(calls, even, 1 - even)
             is_borderline |= confidence < 0.5
@@ -59,8 +64,8 @@ def score(
             findings.note(row, _BORDERLINE)
 
     statuses, names = ["scored"] * len(panel), decision.calls
-    numbers = scores.tolist()
-    called: list[str | None] = [names[call] for call in calls.tolist()]
+    numbers = (scores + 0.0).tolist()  # never a negative zero, which SQLite would not give back
+    called: list[str | None] = list(map(names.__getitem__, calls.tolist()))
     for row in (~findings.scorable).nonzero()[0].tolist():
         statuses[row] = "control" if row in quality.roles else "no_result"
         numbers[row] = called[row] = confidences[row] = probabilities[row] = None
@@ -82,13 +87,6 @@ def score(
     )
 
 
-def decision_in_force(model: Model, settings: LabSettings) -> Decision:
-    decision = model.manifest.decision
-    if settings.threshold is None or not isinstance(decision, Threshold):
-        return decision
-    return decision.model_copy(update={"value": settings.threshold})
-
-
 def _guarded_scores(
     panel: Panel, model: Model, decision: Decision, choices: Choices, findings: Findings
 ) -> tuple[Floats, Ints]:
@@ -104,7 +102,7 @@ def _guarded_scores(
         guards.check_file(seen, model, choices.confirmed, findings)
         guards.check_levels(seen, model, findings)
     scores, calls = decision.classify(predictor, filled)
-    if not (is_finite := np.isfinite(scores)).all():
+    if np.count_nonzero(is_finite := np.isfinite(scores)) < len(scores):
         for row in findings.scorable_among(~is_finite):
             findings.withhold(row, _NOT_FINITE)
         scores = np.where(is_finite, scores, 0.0)

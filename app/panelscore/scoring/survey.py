@@ -8,7 +8,12 @@ from numba import njit
 
 from panelscore.basics import Bools, Floats, Ints
 from panelscore.panels.panel import Mark, Marks
+from panelscore.scoring.findings import Findings
 from panelscore.scoring.limits import Limits
+
+MOST_OUTSIDE = 0.5
+MOST_MISSING = 0.2
+FEWEST_FOR_FILE_CHECK = 8
 
 
 class Cell(IntEnum):
@@ -20,6 +25,8 @@ class Cell(IntEnum):
     HIGH = 8
     EXTREME = 16
     DOUBTFUL = 32
+    SPARSE = 64  # these two are of whole samples: too many cells missing, or low or high
+    UNUSUAL = 128
 
 
 class Survey(NamedTuple):
@@ -27,6 +34,11 @@ class Survey(NamedTuple):
     rows: Marks  # the bits of any of a sample's cells
     missing: Ints  # a sample's count, among the measured analytes
     outside: Ints
+    anywhere: int  # the bits of any sample
+
+    def having(self, bits: int, findings: Findings) -> list[int]:
+        """The rows that are still scorable and have any of these bits."""
+        return findings.scorable_among(self.rows & bits != 0) if self.anywhere & bits else []
 
 
 def survey(values: Floats, marks: Marks, filled: Floats, limits: Limits) -> Survey:
@@ -38,11 +50,12 @@ def survey(values: Floats, marks: Marks, filled: Floats, limits: Limits) -> Surv
 @njit(cache=True, nogil=True)
 def _survey(
     values: Floats, marks: Marks, filled: Floats, bounds: Floats, measured: Bools, required: Bools
-) -> tuple[Marks, Marks, Ints, Ints]:
+) -> tuple[Marks, Marks, Ints, Ints, int]:
     count, width = values.shape
     possible, central, usual, believable = bounds[0], bounds[1], bounds[2], bounds[3]
     cells, rows = np.empty((count, width), np.uint8), np.empty(count, np.uint8)
     missing, outside = np.empty(count, np.int64), np.empty(count, np.int64)
+    anywhere, measures = 0, measured.sum()
     for row in range(count):
         seen = gaps = strays = 0
         for at in range(width):
@@ -71,8 +84,11 @@ def _survey(
             seen |= state
             gaps += is_missing & measured[at]
             strays += (is_low | is_high) & measured[at]
+        seen |= (gaps > MOST_MISSING * measures) * Cell.SPARSE.value
+        seen |= (strays > MOST_OUTSIDE * (measures - gaps)) * Cell.UNUSUAL.value
         rows[row], missing[row], outside[row] = seen, gaps, strays
-    return cells, rows, missing, outside
+        anywhere |= seen
+    return cells, rows, missing, outside, anywhere
 
 
 @njit(cache=True, nogil=True)
@@ -81,17 +97,15 @@ def _beyond(value: float, span: Floats, at: int) -> bool:
 
 
 @njit(cache=True, nogil=True)
-def count_by_analyte(cells: Marks, rows: Bools) -> tuple[Ints, Ints, Ints]:
-    """Among these rows, each analyte's values: present, low and high."""
+def shifted_analytes(cells: Marks, rows: Bools) -> Ints:
+    """Those mostly low or mostly high in these rows: the column, and values present, low, high."""
     width = cells.shape[1]
-    present, low, high = (
-        np.zeros(width, np.int64),
-        np.zeros(width, np.int64),
-        np.zeros(width, np.int64),
-    )
+    present, low, high = np.zeros((3, width), np.int64)
     for row in np.flatnonzero(rows):
         for at in range(width):
             present[at] += cells[row, at] & Cell.MISSING.value == 0
             low[at] += cells[row, at] & Cell.LOW.value != 0
             high[at] += cells[row, at] & Cell.HIGH.value != 0
-    return present, low, high
+    is_shifted = np.maximum(low, high) > MOST_OUTSIDE * present
+    counts = np.column_stack((np.arange(width), present, low, high))
+    return counts[is_shifted & (present >= FEWEST_FOR_FILE_CHECK)]

@@ -135,6 +135,7 @@ def _postgresql_engine(url: URL, lock_wait: float, writes: bool, **options: Any)
         connection.execute(f"SET lock_timeout = {round(lock_wait * 1000)}")
         # If this machine vanishes while it holds the write lock, the server must notice soon.
         connection.execute("SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 5")
+        connection.execute("SET jit = off")  # compiling takes longer than any query here
         if connection.execute("SHOW synchronous_commit").fetchone() == ("off",):
             connection.execute("SET synchronous_commit = on")
         connection.commit()

@@ -13,7 +13,7 @@ _LARGEST_GROUP = 256
 _ENOUGH = 32
 _TURNS_TO_ARRIVE = 3  # of the event loop, from a request's first byte to its item
 _BRIEF_SECONDS = 0.005
-_MOST_ATTEMPTS_IN_A_ROW = 31
+_MOST_ATTEMPTS_IN_A_ROW = 15
 
 
 class Grouper:

@@ -15,6 +15,7 @@ from panelscore.panels.choices import NO_CHOICES, Choices
 from panelscore.panels.panel import DETAILS, Panel
 from panelscore.panels.storage import to_bytes
 from panelscore.registry.current import Deployed
+from panelscore.scoring.findings import Flag
 from panelscore.scoring.results import Results
 from panelscore.store.schema import now
 from panelscore.submissions import events, seals
@@ -89,7 +90,7 @@ class Draft:
 
 def draft(intake: Intake, scored: Results, lent: Lent, revision: Revision | None = None) -> Draft:
     """For a revision, `scored` is of the whole original panel, and `intake` of the rows revised."""
-    columns = result_columns(scored, revision.rows if revision else None)
+    columns = stored_columns(scored, revision.rows if revision else None)
     columns["salt"] = np.frombuffer(os.urandom(8 * len(intake.panel)), np.int64).tolist()
     if revision:
         columns["supersedes"] = [result.id for result in revision.replaced]
@@ -115,27 +116,24 @@ def _to_lend(scored: Results, columns: dict[str, Any], revision: Revision | None
     return scored.controls.take(rows)
 
 
-def result_columns(scored: Results, rows: Sequence[int] | None) -> dict[str, Any]:
+def stored_columns(scored: Results, rows: Sequence[int] | None) -> dict[str, Any]:
     flags: list[str | None] = [None] * len(scored.statuses)
+    texts: dict[tuple[Flag, ...], str | None] = {(): None}  # most of a batch has the same flags
     for row, raised in scored.flags.items():
-        flags[row] = orjson.dumps([flag._asdict() for flag in raised]).decode() if raised else None
-    details = scored.match.panel.details
+        if (key := tuple(raised)) not in texts:
+            texts[key] = orjson.dumps([flag._asdict() for flag in raised]).decode()
+        flags[row] = texts[key]
     columns: dict[str, Any] = {
         "sample_id": scored.sample_ids,
         "status": scored.statuses,
-        # SQLite gives back a negative zero as zero, which would break its seal.
-        "score": [None if score is None else score + 0.0 for score in scored.scores],
+        "score": scored.scores,
         "call": scored.calls,
         "confidence": scored.confidences,
         "probability": scored.probabilities,
         "qc": scored.qc,
         "flags": flags,
+        **scored.echoed(),
     }
-    columns |= {key: [cell or None for cell in details[key]] for key in DETAILS if key in details}
-    if scored.roles:
-        roles = columns.setdefault("role", [None] * len(flags))
-        for row, role in scored.roles.items():
-            roles[row] = roles[row] or role.value
     if rows is None:
         return columns
     return {name: [column[row] for row in rows] for name, column in columns.items()}
@@ -185,6 +183,7 @@ def _submission(
         model_sha256=deployed.model.sha256,
         version_id=deployed.version_id,
         settings_id=deployed.settings_id,
+        # SQLite gives back a negative zero as zero, which would break the seal.
         threshold=None if scored.threshold is None else scored.threshold + 0.0,
         prevalence=scored.prevalence,
         practice=intake.practice,
@@ -195,7 +194,7 @@ def _submission(
         positive=columns["call"].count("positive"),
         no_result=statuses.count("no_result"),
         controls=statuses.count("control"),
-        echoed=",".join(key for key in DETAILS if key in columns),
+        echoed=",".join(filter(columns.__contains__, DETAILS)),
         label=", ".join(file.name for file in intake.files) if intake.is_upload else None,
         files_sha256=files_digest(intake.files) if intake.is_upload else None,
         request_sha256=intake.retry.request if intake.retry else None,

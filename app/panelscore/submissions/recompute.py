@@ -16,7 +16,7 @@ from panelscore.scoring.guards import EVERY_ANALYTE
 from panelscore.scoring.results import Results
 from panelscore.scoring.score import score
 from panelscore.submissions import lending
-from panelscore.submissions.drafts import result_columns
+from panelscore.submissions.drafts import stored_columns
 from panelscore.submissions.entities import ERASED, Stored
 from panelscore.submissions.stored import StoredInput, input_of, submissions_by_id
 
@@ -41,7 +41,7 @@ def recompute(connection: Connection, stored: Stored) -> Recomputation:
     submission = stored.submission
     kept = input_of(connection, submission)
     scored = score_again(connection, kept, stored.deployed)
-    columns = result_columns(scored, kept.record.rows)
+    columns = stored_columns(scored, kept.record.rows)
     standing = [result for result in stored.results if result.status != ERASED]
     differences = []
     for result in standing:

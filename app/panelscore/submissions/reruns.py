@@ -15,13 +15,15 @@ from panelscore.submissions.tables import results
 
 Runs = dict[str, dict[str, int]]  # model -> sample id -> its latest result
 
-# One descent of the index for each id, however often it has been run.
+# One descent of the index for each id, however often it has been run, and only one in all for a
+# plate of new accession numbers.
 # The answer is one JSON object, since fetching a row costs more than finding it.
 _LATEST = """
     SELECT CAST({gather}(given.value, (
         SELECT id FROM results WHERE sample_id = given.value AND model = {mark}
         AND practice = {false} ORDER BY id DESC LIMIT 1
     )) AS text) FROM {ids} AS given
+    WHERE EXISTS (SELECT 1 FROM results WHERE sample_id BETWEEN {mark} AND {mark})
 """
 _STATEMENTS = {
     "sqlite": _LATEST.format(gather="json_group_object", mark="?", false=0, ids="json_each(?)"),
@@ -42,8 +44,9 @@ def latest_runs(connection: Connection, samples: Iterable[tuple[str, Sequence[st
     runs = {}
     for model, ids in asked.items():
         statement = _STATEMENTS[connection.dialect.name]
-        ((latest,),) = execute(connection, statement, (model, orjson.dumps(ids).decode()))
-        runs[model] = orjson.loads(latest)
+        given = model, orjson.dumps(ids).decode(), min(ids), max(ids)
+        ((latest,),) = execute(connection, statement, given)
+        runs[model] = orjson.loads(latest or "{}")
     return runs
 
 

@@ -20,13 +20,18 @@ _NO_FLAGS = bytes(HALF)
 _LASTING = Submission._fields.index("label")
 
 
-def seal(result: Result) -> bytes:
-    hashed = sha256(_plain(result[:-1]))
-    figures = hashed.digest()[:HALF]
-    if result.flags is None:
-        return figures + _NO_FLAGS
-    hashed.update(_plain(result.flags))
-    return figures + hashed.digest()[:HALF]
+def seal(results: Iterable[Result]) -> bytes:
+    """Their seals, side by side."""
+    halves = []
+    for result in results:
+        hashed = sha256(_plain(result[:-1]))
+        halves.append(hashed.digest()[:HALF])
+        if result.flags is None:
+            halves.append(_NO_FLAGS)
+        else:
+            hashed.update(_plain(result.flags))
+            halves.append(hashed.digest()[:HALF])
+    return b"".join(halves)
 
 
 def cover(submission: Submission, seals: bytes) -> str:

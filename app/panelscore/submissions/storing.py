@@ -98,7 +98,7 @@ def _insert(connection: Connection, drafts: Sequence[Draft], stored: Sequence[St
     entries = []
     for draft, each in zip(drafts, stored, strict=True):
         submission = each.submission
-        sealed = b"".join(map(seals.seal, each.results))
+        sealed = seals.seal(each.results)
         salt, record, controls, parts = draft.kept
         rows[inputs].append((submission.id, salt, record, controls, sealed))
         rows[panel_parts] += [(submission.id, *part) for part in parts]

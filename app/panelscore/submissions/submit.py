@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from panelscore.audit.actor import SYSTEM
 from panelscore.errors import BadInput, Conflict, Refusal, TooLarge
 from panelscore.panels.choices import Choices
+from panelscore.panels.intake import check_intake
 from panelscore.panels.panel import Panel
 from panelscore.registry.current import Deployed
 from panelscore.scoring.reading import read_for_model
@@ -74,23 +75,25 @@ def _check_limits(panel: Panel) -> None:
             f"{MOST_SAMPLES:,}. Split them."
         )
     # PostgreSQL cannot index the one or store the other, and both databases must behave alike.
-    for number, sample_id in enumerate(panel.sample_ids, 1):
-        if len(sample_id) > _LONGEST_ID or "\0" in sample_id:
-            raise BadInput(
-                f"The id of sample {number} is over {_LONGEST_ID} characters long, or holds a "
-                "null character."
-            )
+    ids = panel.sample_ids
+    if max(map(len, ids), default=0) > _LONGEST_ID or "\0" in "".join(ids):
+        number = next(at for at, each in enumerate(ids, 1) if each[_LONGEST_ID:] or "\0" in each)
+        raise BadInput(
+            f"The id of sample {number} is over {_LONGEST_ID} characters long, or holds a "
+            "null character."
+        )
 
 
 def _prepare(database: Database, intake: Intake) -> Draft:
+    deployed = intake.deployed
     _check_limits(intake.panel)
+    check_intake(intake.panel, deployed.model.manifest.analytes, intake.choices)
     lent: Lent = []
     controls: list[Panel] = []
     if lending.may_borrow(intake):
         with database.read() as connection:
             lent = lending.find_lenders(connection, intake)
             controls = lending.borrowed(connection, lent)
-    deployed = intake.deployed
     scored = score(intake.panel, deployed.model, deployed.settings, intake.choices, controls)
     return draft(intake, scored, lent)
 

@@ -116,7 +116,7 @@ def _is_intact(result: Result, sealed: bytes, submission: Submission, purges: _P
         )
     if result.id in purges.flags:
         sealed = sealed[: seals.HALF] + bytes.fromhex(purges.flags[result.id])
-    return seals.seal(result) == sealed
+    return seals.seal([result]) == sealed
 
 
 def _check_decision(number: int, parts: Parts, purges: _Purges) -> Iterator[str]:

@@ -52,9 +52,10 @@ def check_standards(batch: Batch, limits: QcLimits) -> list[Finding]:
 
 
 def check_internal_standards(batch: Batch, limits: QcLimits) -> list[Finding]:
-    run, rows = batch.run, np.union1d(batch.samples, batch.pools)
-    if run.panel.standards is None or len(rows) < _FEWEST_FOR_USUAL:
+    run = batch.run
+    if run.panel.standards is None or len(batch.samples) + len(batch.pools) < _FEWEST_FOR_USUAL:
         return []
+    rows = np.union1d(batch.samples, batch.pools)
     columns = run.columns[run.has_standard]
     if run.panel.standards.strides[1] == 0:  # one standard serves every analyte
         columns = columns[:1]
