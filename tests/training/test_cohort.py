@@ -175,3 +175,16 @@ def test_blocks_join_by_id_and_the_rest_are_listed():
     assert intake.cohort.blocks == {"ms": [2, 3], "nmr": [0, 1]}
     np.testing.assert_allclose(intake.cohort.panel.values[:, 2], columns["m02"][1:])
     assert any("'S000'" in note for note in intake.notes)
+
+
+@pytest.mark.parametrize("name", ["m01", "M01", "Alanine"])
+def test_a_unit_is_given_under_the_names_that_scoring_takes(name):
+    given = {"mapping": {"m01": "Alanine"}, "units": {"*": "umol/L", name: "mmol/L"}}
+    analytes = take_in(as_panel(simulate()), options_for(input=given)).cohort.analytes
+    assert [analyte.name for analyte in analytes if analyte.unit == "mmol/L"] == ["Alanine"]
+
+
+def test_a_mistyped_name_does_not_leave_its_analyte_in_the_common_unit():
+    options = options_for(input={"units": {"*": "umol/L", "m1": "mmol/L"}})
+    with pytest.raises(BadInput, match="'m1'"):
+        take_in(as_panel(simulate()), options)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from panelscore.errors import NeedsDecision
+from panelscore.errors import BadInput, NeedsDecision
 from panelscore.scoring.score import score
 from panelscore.scoring.settings import LabSettings
 from panelscore.training.train import train
@@ -70,3 +70,9 @@ def test_each_named_batch_is_divided_by_its_own_pools_as_in_training():
     )
     assert uneven == pytest.approx(level)
     assert any("'batch_id'" in note for note in study.notes)
+
+
+def test_a_unit_for_no_analyte_is_refused_as_in_scoring(model):
+    options = OPTIONS.updated({"input": {"units": {"m1": "mmol/L"}}})
+    with pytest.raises(BadInput, match="'m1'"):
+        validate(as_panel(simulate(seed=1)), model, options)

@@ -9,6 +9,7 @@ import numpy as np
 from panelscore.errors import BadInput, listed
 from panelscore.panels.analytes import Analyte
 from panelscore.panels.conversion import stated_unit
+from panelscore.panels.intake import check_unit_names
 from panelscore.panels.matching import match
 from panelscore.panels.names import fold
 from panelscore.panels.panel import Mark, Panel
@@ -30,6 +31,7 @@ def describe_analytes(
     declared = _declared(panel, options)
     transformed, notes = _transformed(panel, measured, options.preprocessing.transformed)
     analytes, blocks = [], _prefixed_blocks(panel, measured)
+    units = {fold(name): unit for name, unit in options.input.units.items() if name != "*"}
     for index in [*measured, *clinical]:
         column, own = panel.columns[index], declared.get(index, {})
         fields: dict[str, Any] = {"name": column.name, "block": column.block or blocks.get(index)}
@@ -39,10 +41,13 @@ def describe_analytes(
         else:
             fields["kind"] = "transformed" if index in transformed else "abundance"
             fields["unit"] = options.input.units.get("*")
+        name = options.input.mapping.get(column.name) or column.name
         stated = {
-            "name": options.input.mapping.get(column.name),
+            "name": name,
             "unit": stated_unit(column, None if index in clinical else panel.quantity)
-            or options.input.units.get(column.name),
+            or options.input.units.get(column.name)
+            or units.get(fold(column.name))
+            or units.get(fold(name)),
             "mz": column.mz,
             "retention_time": column.retention_time,
             "database_ids": column.database_ids,
@@ -53,6 +58,7 @@ def describe_analytes(
             # The lab's files will go on using the old name.
             analyte = analyte.model_copy(update={"synonyms": (*analyte.synonyms, column.name)})
         analytes.append(analyte)
+    check_unit_names(panel, analytes, options.input)
     return tuple(sorted(analytes, key=lambda analyte: analyte.name)), notes
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from panelscore.basics import Bools, Floats, Ints, Record
 from panelscore.errors import BadInput
+from panelscore.panels.intake import check_unit_names
 from panelscore.panels.panel import Panel
 from panelscore.scoring.bundle import Model
 from panelscore.scoring.decisions import RiskGroups, Threshold
@@ -61,6 +62,7 @@ class Validation(Record):
 def validate(
     panel: Panel, model: Model, options: Options, settings: LabSettings = DEFAULT_SETTINGS
 ) -> Record:
+    check_unit_names(panel, model.manifest.analytes, options.input)
     if isinstance(model.manifest.decision, RiskGroups):
         from panelscore.training import prognostic
 
