@@ -30,6 +30,13 @@ def test_rows_come_back_as_they_were_given(database, count):
     assert found == [(*row[:2], {}, *row[3:]) for row in rows]
 
 
+def test_a_column_that_only_starts_and_ends_alike_keeps_each_value(database):
+    kinds = ["note", "other", "note"]
+    with database.transaction() as connection:
+        insert_rows(connection, jobs, [job(*pair) for pair in enumerate(kinds, 1)])
+        assert [row.kind for row in connection.execute(jobs.select().order_by(jobs.c.id))] == kinds
+
+
 @pytest.mark.parametrize(
     ("last", "error"),
     [(job(50, "\ud800"), BadInput), (job(1), (sqlite3.IntegrityError, exc.IntegrityError))],

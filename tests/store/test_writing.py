@@ -1,5 +1,7 @@
 import asyncio
 import stat
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -13,6 +15,7 @@ from panelscore.audit.actor import SYSTEM
 from panelscore.audit.tables import events
 from panelscore.audit.verify import verify
 from panelscore.errors import BadInput, Unavailable
+from panelscore.store import grouping
 from panelscore.store.cache import Cache
 from tests.support.databases import on_both_databases, open_from
 
@@ -57,6 +60,62 @@ def test_a_failing_member_of_a_group_fails_alone_and_leaves_nothing(database):
     assert (first, last) == (1, 2)
     assert isinstance(failed, BadInput)
     assert stored_targets(database) == ["a", "b"]
+
+
+@pytest.fixture
+def brisk(monkeypatch):
+    """Every group counts as brief, however busy the machine."""
+    monkeypatch.setattr(grouping, "_BRIEF_SECONDS", 60)
+
+
+def send_in_turn(database, store_many, items):
+    return [send_together(database, store_many, [item])[0] for item in items]
+
+
+def is_on_the_loop(connection, targets):
+    note_all(connection, targets)
+    return [threading.current_thread() is threading.main_thread()]
+
+
+@pytest.mark.parametrize(("backend", "on_the_loop"), [("sqlite", 15), ("postgresql", 0)])
+def test_only_a_local_database_is_written_from_the_event_loop(database, brisk, on_the_loop):
+    assert sum(send_in_turn(database, is_on_the_loop, "a" * 17)) == on_the_loop
+
+
+def test_after_a_slow_commit_the_event_loop_is_spared(database):
+    def slow(connection, targets):
+        time.sleep(0.01)
+        return is_on_the_loop(connection, targets)
+
+    assert send_in_turn(database, slow, "abc") == [False] * 3
+
+
+@pytest.mark.parametrize("is_same_process", [True, False])
+def test_the_event_loop_never_waits_for_a_lock(database, environment, brisk, is_same_process):
+    async def scenario(holder):
+        await database.write_grouped(note_all, "first")
+        with holder.transaction() as connection:
+            waiting = asyncio.ensure_future(database.write_grouped(note_all, "third"))
+            await asyncio.sleep(0.05)
+            assert not waiting.done()
+            note_all(connection, ["second"])
+        await waiting
+
+    with open_from(environment) as other:
+        asyncio.run(scenario(database if is_same_process else other))
+    assert stored_targets(database) == ["first", "second", "third"]
+
+
+def test_an_item_that_fails_on_the_event_loop_fails_alone(database, brisk):
+    send_together(database, note_all, ["a"])
+    first, failed, last = send_together(database, note_all, ["b", "bad", "c"])
+    assert (first, type(failed), last) == (2, BadInput, 3)
+    assert stored_targets(database) == ["a", "b", "c"]
+
+
+def test_commits_from_the_event_loop_do_not_let_the_log_grow(database, brisk):
+    send_in_turn(database, note_all, [f"{number:020000}" for number in range(800)])
+    assert Path(f"{database.url.database}-wal").stat().st_size < 8_000_000
 
 
 @on_both_databases
