@@ -32,11 +32,11 @@ CONNECTIONS = 8
 
 
 class Load:
-    """Senders of small submissions, who remember what was acknowledged."""
+    """Senders of a few samples or, one time in ten, a plate. They remember what was acknowledged."""
 
     def __init__(self, server, key):
         self._port, self.key = server.port, key
-        header, _units, *rows = csv.reader(run("example", MODEL, "-n", 8).stdout.splitlines())
+        header, _units, *rows = csv.reader(run("example", MODEL, "-n", 96).stdout.splitlines())
         self._analytes, self._rows = header[1:], [row[1:] for row in rows]
         self._numbers = itertools.count()
         self.acknowledged = {}
@@ -72,7 +72,7 @@ class Load:
 
     def _body(self):
         number = next(self._numbers)
-        rows = self._rows[: 1 + number % len(self._rows)]
+        rows = self._rows[: number % 10 or None]
         ids = [f"S{number}-{row}" for row in range(len(rows))]
         return orjson.dumps({"analytes": self._analytes, "sample_ids": ids, "rows": rows})
 

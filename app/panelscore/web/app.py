@@ -2,6 +2,8 @@
 
 import asyncio
 import gc
+import threading
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from typing import Any
@@ -29,6 +31,7 @@ from panelscore.web.shortcut import Shortcut
 
 _READERS_AT_ONCE = 8
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_SECONDS_BETWEEN_COLLECTIONS = 30
 
 
 class Application(FastAPI):
@@ -72,7 +75,15 @@ def create_served_app() -> FastAPI:
     app = create_app()
     gc.freeze()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    threading.Thread(target=_collect_now_and_then, daemon=True).start()
     return app
+
+
+def _collect_now_and_then() -> None:
+    """A rendered page leaves a cycle of few objects, which may hold a whole upload."""
+    while True:
+        time.sleep(_SECONDS_BETWEEN_COLLECTIONS)
+        gc.collect()
 
 
 def prepare(database: Database) -> None:
