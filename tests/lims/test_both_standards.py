@@ -195,7 +195,15 @@ def test_a_purge_erases_the_patient_and_order_also_from_a_reassigned_result(
         Sample("S-3", patient="P-KEPT"),
     )
     act(checker, first, "correct", values={"Alanine": 90}, reason="Retyped")
-    act(checker, second, "correct", subject_id="P-OTHER", reason="Mixed up")
+    act(
+        checker,
+        second,
+        "correct",
+        subject_id="P-OTHER",
+        order_id="",
+        collected_at="",
+        reason="Mixed up",
+    )
     purge(database, SYSTEM, "PATIENT-GONE", "On request")
     with database.read() as connection:
         rows = [

@@ -178,6 +178,41 @@ def test_an_observation_that_is_doubtful_or_of_another_patient_is_refused(lims):
             send_fhir(lims, document=document)
 
 
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"valueRange": {}}, "entry 14 has a valueRange"),
+        ({"focus": [{}]}, "entry 14 has a focus"),
+        ({"modifierExtension": [{}]}, "entry 14 has a modifierExtension"),
+        ({"identifier": [{"value": 1}]}, "entry 14.identifier.1.value"),
+        ({"id": 1}, "entry 14.id"),
+        ({"basedOn": None}, "entry 14.basedOn"),
+    ],
+)
+def test_an_observation_is_checked_though_its_like_has_passed(lims, changes, cause):
+    document = bundle(Sample(), Sample("S-2", patient="P-2"))
+    entry(document, "v1-1").update(changes)  # its code and its specimen have both been seen
+    with pytest.raises(Refused, match=cause):
+        send_fhir(lims, document=document)
+
+
+def test_a_long_bundle_is_read_whole_and_its_faults_are_counted_from_its_start(lims):
+    rows = [USUAL | {"Alanine": 100 + number} for number in range(50)]
+    document = bundle(*(Sample(f"S{n}", usual(**row)) for n, row in enumerate(rows)))
+    scores = [result["score"] for result in send_fhir(lims, document=document)]
+    assert scores == [result["score"] for result in send_json(lims, rows)]
+    text = json.dumps(document)
+    for damaged, cause in [
+        (text[:-2] + ', {"resource": 1}]}', "Bundle.entry.402.resource"),
+        (text[:-2] + ', {"resource": {"id": "a", "id": "b"}}]}', "'id' more than once"),
+        (text[:-1] + ', "type": "batch"}', "'type' more than once"),
+        (text[:-2] + ",\n1e999]}", "at line 2"),
+    ]:
+        assert (
+            cause in answer(lims.post(SCORE, content=damaged), 422)["issue"][0]["details"]["text"]
+        )
+
+
 def test_a_smoking_status_with_no_specimen_goes_to_its_own_patient_only(lims, lasso_areas):
     daily, never = (Value("72166-2", (code, "")) for code in ("449868002", "266919005"))
     document = bundle(

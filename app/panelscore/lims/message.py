@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from msgspec import Struct, structs
+
 from panelscore.errors import BadInput
 from panelscore.panels.cells import meaning
 from panelscore.panels.panel import Mark
@@ -51,7 +53,9 @@ def bounded(comparator: str, value: Value) -> Value:
     return f"{comparator}{value}" if is_number else value
 
 
-class Reading(NamedTuple):
+class Reading(Struct, frozen=True):
+    """A Struct, like the other classes made once for each value: it is the quickest to make."""
+
     place: str  # where the sender will find it
     what: Concept
     standing: Standing
@@ -60,9 +64,13 @@ class Reading(NamedTuple):
     # Raised only if the model reads this analyte: a message may hold much else.
     fault: BadInput | None = None
 
+    def again(self, place: str, value: float) -> "Reading":
+        """The same kind of measurement, with another number."""
+        return Reading(place, self.what, self.standing, value, self.units)
 
-def voided(readings: list[Reading]) -> list[Reading]:
-    return [reading._replace(standing=Standing.VOID) for reading in readings]
+
+def voided(readings: Iterable[Reading]) -> list[Reading]:
+    return [structs.replace(reading, standing=Standing.VOID) for reading in readings]
 
 
 @dataclass(frozen=True)

@@ -42,8 +42,8 @@ class _Sorter:
         found = defaultdict(list)
         for reading in readings:
             if known := self.vocabulary.find(reading.what):
-                self.names.setdefault(known[1].name, known[0])
-                found[known[1].name].append(reading)
+                self.names.setdefault(name := known[1].name, known[0])
+                found[name].append(reading)
             elif len(self.ignored) < _MOST_IGNORED:
                 self.ignored[reading.what.label] = None
         return found
@@ -141,8 +141,9 @@ def _columns(
     }
     columns, cells = [], []
     pending: dict[int, str] = {}
-    for analyte in sorter.vocabulary.analytes:
-        column = [settle(own.get(analyte.name, ()), analyte) for own in rows.values()]
+    analytes = sorter.vocabulary.analytes
+    settled = [[settle(own.get(each.name, ()), each) for each in analytes] for own in rows.values()]
+    for analyte, column in zip(analytes, map(list, zip(*settled, strict=True)), strict=True):
         pending |= {row: each.place for row, each in enumerate(column) if each.cell == PENDING}
         if complete := completing.get(analyte.name):
             column = [complete(*pair, analyte) for pair in zip(column, rows, strict=True)]

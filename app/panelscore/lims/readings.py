@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from panelscore.errors import BadInput, listed
 from panelscore.lims.message import Concept, Reading, Standing
@@ -15,10 +16,11 @@ from panelscore.panels.units import AREA, factor, is_area, is_understood
 
 PENDING = "not yet final"  # as a cell, it is no number and no answer, so its sample has no result
 
+_COUNTING = (Standing.FINAL, Standing.CORRECTED)
 _NO_UNIT = ("1", "[arb'U]")  # UCUM's words for a bare number
 
 
-class Settled(NamedTuple):
+class Settled(Struct, frozen=True, gc=False):
     cell: Cell = None
     unit: str | None = None
     place: str = ""
@@ -26,6 +28,10 @@ class Settled(NamedTuple):
 
 def settle(readings: Sequence[Reading], analyte: Analyte) -> Settled:
     """A correction outranks a final value, and that a preliminary one. Equals must agree."""
+    if len(readings) == 1:  # as for nearly every value
+        (only,) = readings
+        if type(only.value) is float and only.standing in _COUNTING:
+            return Settled(only.value, _unit(only, analyte), only.place)
     standing = max([Standing.VOID, *[reading.standing for reading in readings]])
     if standing is Standing.VOID:
         return Settled()
@@ -78,7 +84,11 @@ def _distinct_units(spellings: tuple[str, ...], wanted: str | None) -> list[str]
 
 def in_one_unit(column: Sequence[Settled], analyte: Analyte) -> tuple[list[Cell], str | None]:
     """Each value states its own unit, but a column has one: the model's, if theirs differ."""
-    stated = {each.unit: each.place for each in column if _is_quantity(each.cell)}
+    stated = {
+        each.unit: each.place
+        for each in column
+        if type(each.cell) is float or _is_quantity(each.cell)
+    }
     if len(stated) < 2:
         # Where nothing was measured, no unit can be wrong.
         return [each.cell for each in column], next(iter(stated), analyte.unit)

@@ -17,7 +17,6 @@ from panelscore.registry import current
 from panelscore.store.database import Database
 from panelscore.submissions.drafts import Intake, Retry
 from panelscore.submissions.entities import File, Stored
-from panelscore.submissions.fields import in_batch
 from panelscore.submissions.submit import replay_or_raise, submit
 
 MOST_BYTES = 64 * MEGABYTE
@@ -56,7 +55,7 @@ async def receive(
         return Intake(
             actor,
             deployed,
-            in_batch(panel, options.batch_id),
+            panel.in_batch(options.batch_id),
             Choices(confirmed=tuple(options.confirmed)),
             [file],
             practice=options.practice,

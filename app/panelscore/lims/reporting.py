@@ -7,7 +7,8 @@ from datetime import date, datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection
+import msgspec
+from sqlalchemy import Connection, select
 
 from panelscore.accounts import lab
 from panelscore.audit.actor import Actor
@@ -17,7 +18,8 @@ from panelscore.submissions.changes import history_of
 from panelscore.submissions.entities import ERASED, State, Stored, Submission
 from panelscore.submissions.lineage import amended, forebears
 from panelscore.submissions.public import public_results
-from panelscore.submissions.stored import load_result, record_of
+from panelscore.submissions.stored import load_result
+from panelscore.submissions.tables import inputs
 
 
 class Figure(NamedTuple):
@@ -144,10 +146,33 @@ def _describe_ratio(ratio: Mapping[str, Any]) -> str:
     return f"{ratio['label']}: {ratio['value']:.3g}{interval}."
 
 
-def reports_of(connection: Connection, stored: Stored) -> list[Report]:
+class _Record(msgspec.Struct):
+    context: list[msgspec.Raw] | None
+
+
+class Contexts:
+    """What each sample came with. Reuse one for results that mostly share a submission."""
+
+    def __init__(self) -> None:
+        self._submission_id = 0
+        self._unparsed: list[msgspec.Raw] | None = None
+
+    def of(self, connection: Connection, submission: Submission, result_id: int) -> dict[str, Any]:
+        if submission.id != self._submission_id:
+            query = select(inputs.c.record).where(inputs.c.submission_id == submission.id)
+            record = msgspec.json.decode(connection.execute(query).scalar_one(), type=_Record)
+            self._submission_id, self._unparsed = submission.id, record.context
+        if not self._unparsed:
+            return {}
+        return msgspec.json.decode(self._unparsed[result_id - submission.first_result]) or {}
+
+
+def reports_of(
+    connection: Connection, stored: Stored, contexts: Contexts | None = None
+) -> list[Report]:
     """Erased results are left out."""
     submission, card = stored.submission, stored.deployed.model.manifest.card
-    contexts, own_lab = record_of(connection, submission.id).context, lab.current(connection)
+    contexts, own_lab = contexts or Contexts(), lab.current(connection)
     history = history_of(connection, (result.id for result in stored.results))
     corrected = (
         result
@@ -160,7 +185,7 @@ def reports_of(connection: Connection, stored: Stored) -> list[Report]:
         if result["status"] != ERASED:
             key = result["id"]
             times = (change.at for change in history[key] if change.state == result["state"])
-            context = (contexts and contexts[key - submission.first_result]) or {}
+            context = contexts.of(connection, submission, key)
             issued = next(times, submission.received_at)
             reports.append(
                 Report(result, submission, card, own_lab, issued, context, replaced.get(key))
@@ -168,8 +193,10 @@ def reports_of(connection: Connection, stored: Stored) -> list[Report]:
     return reports
 
 
-def report_of(connection: Connection, actor: Actor, result_id: int) -> Report:
-    for report in reports_of(connection, load_result(connection, actor, result_id)):
+def report_of(
+    connection: Connection, actor: Actor, result_id: int, contexts: Contexts | None = None
+) -> Report:
+    for report in reports_of(connection, load_result(connection, actor, result_id), contexts):
         return report
     raise NotFound(f"Result {result_id} has been erased.", code="erased")
 

@@ -12,6 +12,7 @@ from panelscore.lims.delivery.outcomes import Fate, Outcome
 from panelscore.lims.delivery.pushes import push
 from panelscore.lims.delivery.targets import Target
 from panelscore.lims.delivery.webhooks import send_webhook
+from panelscore.lims.reporting import Contexts
 from panelscore.serving.logs import fault_fields, log
 from panelscore.store import jobs
 from panelscore.store.database import Database
@@ -65,13 +66,14 @@ def wait_after(attempts: int) -> timedelta:
 
 def work_through(database: Database, target_id: int, stop: threading.Event) -> None:
     """Until nothing is due or an attempt fails, so that a receiver in trouble is not flooded."""
+    contexts = Contexts()
     while not stop.is_set():
         with database.transaction() as connection:
             target = next((t for t in targets.every(connection) if t.id == target_id), None)
             job = target and _claim(connection, target)
         if not (target and job):
             return
-        outcome = _attempt(database, target, job)
+        outcome = _attempt(database, target, job, contexts)
         with database.transaction() as connection:
             _note(connection, job, outcome)
         if outcome.fate is Fate.TRY_AGAIN:
@@ -94,10 +96,10 @@ def _claim(connection: Connection, target: Target) -> jobs.Job | None:
     return None if job_id is None else jobs.take(connection, job_id, _LEASE)
 
 
-def _attempt(database: Database, target: Target, job: jobs.Job) -> Outcome:
+def _attempt(database: Database, target: Target, job: jobs.Job, contexts: Contexts) -> Outcome:
     try:
         if target.is_mllp:
-            return push(database, target, job.payload)
+            return push(database, target, job.payload, contexts)
         return send_webhook(target, job.payload)
     except BadInput as refusal:
         return Outcome(Fate.TRY_AGAIN, refusal.message)

@@ -12,7 +12,7 @@ from panelscore.lims.delivery.outcomes import Fate, Outcome
 from panelscore.lims.delivery.targets import Target
 from panelscore.lims.hl7.encoding import END, START, read_segments
 from panelscore.lims.hl7.writing import to_oru
-from panelscore.lims.reporting import report_of
+from panelscore.lims.reporting import Contexts, report_of
 from panelscore.store.database import Database
 from panelscore.submissions.entities import State
 
@@ -20,14 +20,16 @@ _LONGEST_ANSWER = 100_000
 _FATES = {"A": Fate.DELIVERED, "E": Fate.REFUSED, "R": Fate.TRY_AGAIN}
 
 
-def push(database: Database, target: Target, payload: Mapping[str, Any]) -> Outcome:
+def push(
+    database: Database, target: Target, payload: Mapping[str, Any], contexts: Contexts
+) -> Outcome:
     """The message is written now, so that it can hold nothing since withdrawn or erased."""
     if not payload["result_ids"]:
         connect(target.address).close()
         return Outcome(Fate.DELIVERED, "Connected. A test sends no message")
     try:
         with database.read() as connection:
-            report = report_of(connection, SYSTEM, payload["result_ids"][0])
+            report = report_of(connection, SYSTEM, payload["result_ids"][0], contexts)
     except NotFound:
         return Outcome(Fate.NEEDLESS, "Erased before it was sent")
     if report.state is State.WITHDRAWN and payload["event"] != "withdrawn":

@@ -82,7 +82,9 @@ async def score_bundle(
     """Score a Bundle of Observations, grouped by Specimen. The answer is a Bundle of reports."""
     body = await request.body()
     check_bytes(len(body), MOST_BYTES, "The Bundle")
-    retry = retry_of(actor, idempotency_key, options.as_asked, body) if idempotency_key else None
+    retry = None
+    if idempotency_key:
+        retry = await run_in_threadpool(retry_of, actor, idempotency_key, options.as_asked, body)
     file = File("bundle.json", body)
     stored = await receive(database, actor, file, lambda: read_bundle(body), options, retry)
 

@@ -1,30 +1,35 @@
 """A Bundle's resources, and what their references point to."""
 
 import re
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 from urllib.parse import unquote
 
-import orjson
+from msgspec import Struct
 
 from panelscore.errors import BadInput
 from panelscore.lims.fhir import elements
 from panelscore.lims.fhir.contained import unpacked
 from panelscore.lims.fhir.elements import Identifier, Reference, Resource
-from panelscore.panels.json_forms import parse_json
+from panelscore.lims.fhir.entries import entries_of
+from panelscore.lims.fhir.observations import Observations, Observed
 from panelscore.validation import checked
 
-Kind = TypeVar("Kind", bound=Resource)
+Kind = TypeVar("Kind", bound=Resource | Observed)
+Referred = TypeVar("Referred", bound=Resource)
 
-_KINDS = ("Patient", "Specimen", "ServiceRequest", "Observation", "DiagnosticReport")
-_REPEATED = ("code", "subject", "specimen", "basedOn")
+_KINDS: dict[str, type[Resource | Observed]] = {
+    "Patient": elements.Patient,
+    "Specimen": elements.Specimen,
+    "ServiceRequest": elements.ServiceRequest,
+    "Observation": Observed,
+    "DiagnosticReport": elements.DiagnosticReport,
+}
 _VERSION = re.compile(r"/_history/[^/]*$")
 _CONDITIONAL = re.compile(r"\w+\?identifier=(?:([^|&,\\]*)\|)?([^|&,\\]+)")
 _ALSO_KNOWN_AS = "http://hl7.org/fhir/StructureDefinition/additionalIdentifier"
 
 
-@dataclass(frozen=True, eq=False)
-class Found(Generic[Kind]):
+class Found(Struct, Generic[Kind], frozen=True, eq=False):
     resource: Kind
     place: str
     address: str  # how its sender refers to it, outside this Bundle
@@ -51,29 +56,45 @@ class Found(Generic[Kind]):
         }
 
 
+class _Index(Generic[Kind]):
+    """The resources of one kind."""
+
+    def __init__(self) -> None:
+        self.all: list[Found[Kind]] = []
+        self.by_address: dict[str, Found[Kind]] = {}
+        self._by_identifier: dict[tuple[str, str], list[Found[Kind]]] = {}
+
+    def add(self, found: Found[Kind], addresses: list[str]) -> None:
+        self.all.append(found)
+        for address in addresses:
+            self.by_address[address] = found
+        if found.resource.identifier or isinstance(found.resource, elements.Specimen):
+            for key in {(each.system, each.value) for each in found.identifiers}:
+                self._by_identifier.setdefault(key, []).append(found)
+
+    def meant_by(self, reference: Reference) -> list[Found[Kind]]:
+        if found := self.by_address.get(reference.reference):  # as most are
+            return [found]
+        address, identifier = _target(reference)
+        if found := self.by_address.get(address):
+            return [found]
+        return self._by_identifier.get((identifier.system, identifier.value), [])
+
+
 class Contents:
     def __init__(self, body: bytes) -> None:
-        document = parse_json(body)
-        if document.get("resourceType") == "Parameters":  # as clients wrap an operation's input
-            document = checked(elements.Parameters, document, "Parameters").parameter[0].resource
-        self._all: list[Found[Any]] = []
-        self._named: dict[object, list[Found[Any]]] = {}
-        self._elements: dict[tuple[str, bytes], Any] = {}
-        for number, entry in enumerate(checked(elements.Bundle, document, "Bundle").entry, 1):
-            for part, place in unpacked(entry, number):
-                if (name := str(part.resource.get("resourceType"))) in _KINDS:
-                    self._add(name, part, f"{name} in {place}")
+        self._indexes: dict[type, _Index[Any]] = {kind: _Index() for kind in _KINDS.values()}
+        self._observations = Observations()
+        for number, entry in enumerate(entries_of(body), 1):
+            for url, fields in unpacked(entry, number):
+                if (name := str(fields.get("resourceType"))) in _KINDS:
+                    self._add(name, url, fields, f"{name} in entry {number}")
 
     def every(self, kind: type[Kind]) -> list[Found[Kind]]:
-        return [found for found in self._all if type(found.resource) is kind]
+        return list(self._indexes[kind].all)
 
     def find(self, kind: type[Kind], reference: Reference, place: str) -> Found[Kind] | None:
-        known = self._named.get((kind.__name__, reference.reference))  # as most are
-        if not known:
-            address, identifiers = _target(reference)
-            keys = _keys(kind.__name__, identifiers, address)
-            known = next((self._named[key] for key in keys if key in self._named), None)
-        if not known:
+        if not (known := self._indexes[kind].meant_by(reference)):
             return None
         if len(known) > 1:
             raise BadInput(f"{place} may refer to the {known[0].place} or the {known[1].place}.")
@@ -81,61 +102,42 @@ class Contents:
             _check_identifier(known[0], reference.identifier, place)
         return known[0]
 
-    def follow(self, kind: type[Kind], reference: Reference, place: str) -> Found[Kind]:
+    def follow(self, kind: type[Referred], reference: Reference, place: str) -> Found[Referred]:
         """What is not in the Bundle is known by the reference alone."""
         if found := self.find(kind, reference, place):
             return found
-        address, identifiers = _target(reference)
-        keys = _keys(kind.__name__, identifiers, address)
+        address, identifier = _target(reference)
         *start, own_id = address.rsplit("/", 2)
-        if not keys or (address and start[-1:] != [kind.__name__]):
+        if start[-1:] != [kind.__name__] if address else not identifier.value:
             raise BadInput(f"{place} refers to '{address}', which is no {kind.__name__} here.")
-        resource = kind(id=own_id, identifier=tuple(identifiers))
-        return self._keep(Found(resource, place, address), keys)
-
-    def _add(self, name: str, entry: elements.Entry, place: str) -> None:
-        if name == "Observation":
-            resource: Resource = self._observation(entry.resource, place)
-        else:
-            resource = checked(getattr(elements, name), entry.resource, place)
-        if resource.modifierExtension:
-            raise BadInput(f"{place} has a modifierExtension, whose meaning is not known here.")
-        relative = resource.id and f"{name}/{resource.id}"
-        addresses = _keys(name, [], entry.fullUrl, relative)
-        for key in filter(self._named.__contains__, addresses):
-            earlier = self._named[key][0]
-            if earlier.resource == resource:
-                return
-            raise BadInput(f"{place} has the same address as the {earlier.place}. Send one.")
-        found = Found(resource, place, entry.fullUrl if "://" in entry.fullUrl else relative)
-        self._keep(found, addresses + _keys(name, found.identifiers))
-
-    def _observation(self, fields: dict[str, Any], place: str) -> elements.Observation:
-        """A plate repeats each code and reference a hundred times. Each is checked once."""
-        keys = [(name, orjson.dumps(fields[name])) for name in _REPEATED if name in fields]
-        known = {key[0]: self._elements[key] for key in keys if key in self._elements}
-        observation = checked(elements.Observation, fields | known, place)
-        if len(known) < len(keys):
-            self._elements |= {key: getattr(observation, key[0]) for key in keys}
-        return observation
-
-    def _keep(self, found: Found[Kind], keys: list[object]) -> Found[Kind]:
-        self._all.append(found)
-        for key in dict.fromkeys(keys):
-            self._named.setdefault(key, []).append(found)
+        found = Found(kind(id=own_id, identifier=(identifier,)), place, address)
+        self._indexes[kind].add(found, [address] if address else [])
         return found
 
+    def _add(self, name: str, url: str, fields: dict[str, Any], place: str) -> None:
+        kind = _KINDS[name]
+        resource = (
+            self._observations.read(fields, place)
+            if kind is Observed
+            else checked(cast(type[Resource], kind), fields, place)
+        )
+        if resource.modifierExtension:
+            raise BadInput(f"{place} has a modifierExtension, whose meaning is not known here.")
+        index, relative = self._indexes[kind], resource.id and f"{name}/{resource.id}"
+        addresses = list(filter(None, (url, relative)))
+        for address in addresses:
+            if earlier := index.by_address.get(address):
+                if earlier.resource == resource:
+                    return
+                raise BadInput(f"{place} has the same address as the {earlier.place}. Send one.")
+        index.add(Found(resource, place, url if "://" in url else relative), addresses)
 
-def _keys(kind: str, identifiers: list[Identifier], *addresses: str) -> list[object]:
-    by_identifier = [(kind, each.system, each.value) for each in identifiers if each.value]
-    return [*((kind, address) for address in addresses if address), *by_identifier]
 
-
-def _target(reference: Reference) -> tuple[str, list[Identifier]]:
+def _target(reference: Reference) -> tuple[str, Identifier]:
     """A transaction may refer by a search, such as Patient?identifier=SYSTEM|VALUE."""
     if search := _CONDITIONAL.fullmatch(unquote(reference.reference)):
-        return "", [Identifier(system=search[1] or "", value=search[2])]
-    return _VERSION.sub("", reference.reference), list(filter(None, [reference.identifier]))
+        return "", Identifier(system=search[1] or "", value=search[2])
+    return _VERSION.sub("", reference.reference), reference.identifier or Identifier()
 
 
 def _check_identifier(found: Found[Any], given: Identifier, place: str) -> None:

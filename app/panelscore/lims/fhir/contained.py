@@ -1,6 +1,5 @@
 """Contained resources, turned into entries like any other."""
 
-from collections.abc import Iterator
 from hashlib import sha256
 from typing import Any
 
@@ -8,19 +7,21 @@ from panelscore.lims.fhir.elements import Container, Entry
 from panelscore.validation import checked
 
 
-def unpacked(entry: Entry, number: int) -> Iterator[tuple[Entry, str]]:
-    """An entry and what it contains, each with its place."""
-    place = f"entry {number}"
-    if "contained" not in entry.resource:
-        yield entry, place
-        return
-    contained = checked(Container, entry.resource, f"Bundle.entry.{number}").contained
+def unpacked(entry: Entry, number: int) -> list[tuple[str, dict[str, Any]]]:
+    """An entry's resource and those that it contains, each after its full address."""
+    url, resource = entry.get("fullUrl", ""), entry["resource"]
+    if "contained" not in resource:
+        return [(url, resource)]
+    contained = checked(Container, resource, f"Bundle.entry.{number}").contained
     addresses = {f"#{each.get('id')}": _address(each, number) for each in contained}
-    yield Entry(fullUrl=entry.fullUrl, resource=_readdressed(entry.resource, addresses)), place
-    for each in contained:
-        # Its id means nothing outside its container, so it must not become a sample's id.
-        resource = _readdressed(each, addresses) | {"id": ""}
-        yield Entry(fullUrl=_address(each, number), resource=resource), place
+    # An id means nothing outside its container, so it must not become a sample's id.
+    return [
+        (url, _readdressed(resource, addresses)),
+        *(
+            (_address(each, number), _readdressed(each, addresses) | {"id": ""})
+            for each in contained
+        ),
+    ]
 
 
 def _address(resource: dict[str, Any], number: int) -> str:

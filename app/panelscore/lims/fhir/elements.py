@@ -3,9 +3,10 @@
 
 import re
 from functools import cached_property
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, NotRequired, TypeVar
 
 from pydantic import BeforeValidator, ConfigDict, Field, Strict
+from typing_extensions import TypedDict
 
 from panelscore.basics import Record
 from panelscore.lims.message import Concept, concept
@@ -157,14 +158,15 @@ class Container(Element):
     contained: Many[dict[str, Any]]
 
 
-class Request(Element):
+# Plain dictionaries, as there is one for every value.
+class Request(TypedDict):
     method: Literal["POST", "PUT"]
 
 
-class Entry(Element):
-    fullUrl: str = ""
+class Entry(TypedDict):
+    fullUrl: NotRequired[str]
     resource: dict[str, Any]
-    request: Request | None = None
+    request: NotRequired[Request | None]
 
 
 class Parameters(Element):

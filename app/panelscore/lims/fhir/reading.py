@@ -8,7 +8,7 @@ from panelscore.errors import BadInput
 from panelscore.lims.fhir import elements
 from panelscore.lims.fhir.bundle import Contents, Found
 from panelscore.lims.fhir.elements import STANDARD, Reference
-from panelscore.lims.fhir.observations import readings_of
+from panelscore.lims.fhir.observations import Links, Observed
 from panelscore.lims.message import (
     Concept,
     Message,
@@ -37,6 +37,7 @@ class _Reader:
         self._patients: dict[Found[elements.Patient], Patient] = {}
         self._orders: dict[Found[elements.ServiceRequest], Order] = {}
         self._tied: set[tuple[Specimen, Found[elements.ServiceRequest]]] = set()
+        self._owners: dict[object, tuple[Specimen | Patient, bool]] = {}
         self._histories: list[tuple[Patient, Reading]] = []
 
     def message(self) -> Message:
@@ -49,44 +50,52 @@ class _Reader:
         reports = defaultdict(list)
         for report in contents.every(elements.DiagnosticReport):
             for reference in report.resource.result:
-                reported = contents.find(elements.Observation, reference, report.place)
-                reports[reported].append(report.resource)
-        for observation in contents.every(elements.Observation):
-            self._observe(observation, reports[observation])
+                reports[contents.find(Observed, reference, report.place)].append(report)
+        for observation in contents.every(Observed):
+            self._observe(observation, reports.get(observation, ()))
         if not self._specimens:
             raise BadInput("No Observation in the Bundle refers to a Specimen.", code="no_specimen")
         check_distinct(self._patients.values())
         return Message(STANDARD, list(self._specimens.values()), self._histories)
 
     def _observe(
-        self, found: Found[elements.Observation], reports: list[elements.DiagnosticReport]
+        self, found: Found[Observed], reports: Sequence[Found[elements.DiagnosticReport]]
     ) -> None:
-        observation, place = found.resource, found.place
-        requests = self._requests(observation.basedOn, place) or self._reported(reports, place)
-        readings = readings_of(observation, place)
-        if (requests and all(self._order(request).is_cancelled for request in requests)) or (
-            reports
-            and all(report.status in ("cancelled", "entered-in-error") for report in reports)
-        ):
-            readings = voided(readings)
+        links, readings = found.resource.links, found.resource.readings
+        is_void = readings[0].standing is Standing.VOID
+        if (key := (links, is_void, *reports)) not in self._owners:
+            own = [report.resource for report in reports]
+            self._owners[key] = self._owner(links, is_void, own, found.place)
+        owner, is_cancelled = self._owners[key]
+        counted = voided(readings) if is_cancelled else readings
+        if isinstance(owner, Specimen):
+            owner.readings += counted
+        else:
+            self._histories += [(owner, reading) for reading in counted]
+
+    def _owner(
+        self, links: Links, is_void: bool, reports: list[elements.DiagnosticReport], place: str
+    ) -> tuple[Specimen | Patient, bool]:
+        """Whose an Observation is, and whether its orders or its reports are all cancelled."""
+        requests = self._requests(links.orders, place) or self._reported(reports, place)
+        is_cancelled = {self._order(request).is_cancelled for request in requests} == {True} or (
+            {report.status in ("cancelled", "entered-in-error") for report in reports} == {True}
+        )
         holders: list[_Holder] = [*reports, *(request.resource for request in requests)]
-        if (specimen := self._specimen_of(observation, holders, place)) is None:
-            patient = self._patient(observation.subject, place)
-            self._histories += [(patient, reading) for reading in readings]
-            return
-        specimen.readings += readings
+        if (specimen := self._specimen_of(links.specimen, holders, place)) is None:
+            return self._patient(links.subject, place), is_cancelled
         # What was entered in error may well name the wrong patient or order.
-        if readings[0].standing is not Standing.VOID:
-            for subject in (observation.subject, *(report.subject for report in reports)):
+        if not (is_void or is_cancelled):
+            for subject in (links.subject, *(report.subject for report in reports)):
                 self._assign(specimen, subject, place)
             for request in requests:
                 self._tie(specimen, request)
+        return specimen, is_cancelled
 
     def _specimen_of(
-        self, observation: elements.Observation, holders: list[_Holder], place: str
+        self, own: Reference | None, holders: list[_Holder], place: str
     ) -> Specimen | None:
         """Its own or, as SENAITE names none, the only one of its reports and orders."""
-        own = observation.specimen
         named = [own] if own else [each for holder in holders for each in holder.specimen[:2]]
         specimens = {self._specimen_at(reference, place) for reference in named}
         return specimens.pop() if len(specimens) == 1 else None

@@ -1,7 +1,11 @@
 """Results as a DiagnosticReport, its Observations, a RiskAssessment and a Device."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
+
+import msgspec
+import orjson
 
 from panelscore.lims.fhir.elements import STANDARD, UCUM
 from panelscore.lims.reporting import Figure, Report
@@ -21,17 +25,21 @@ STATUSES = {
     State.WITHDRAWN: "entered-in-error",
 }
 _INTERPRETATIONS = {"positive": "POS", "negative": "NEG"}
+_NESTED = (dict, list)
 _REPLACES = "http://hl7.org/fhir/StructureDefinition/diagnosticReport-replaces"
 
 
 def pruned(value: Any) -> Any:
     """FHIR allows no null, and no empty text, list or object."""
-    if isinstance(value, dict):
-        pairs = ((key, pruned(part)) for key, part in value.items())
-        return {key: part for key, part in pairs if part is not None} or None
-    if isinstance(value, list):
-        return [part for part in map(pruned, value) if part is not None] or None
-    return None if value == "" else value
+    if type(value) is dict:
+        kept = {}
+        for key, part in value.items():
+            if part and type(part) in _NESTED:
+                part = pruned(part)
+            if part or part == 0:
+                kept[key] = part
+        return kept
+    return list(filter(None, map(pruned, value))) if type(value) is list else value
 
 
 def _concept(system: str, code: str, display: str = "") -> Json:
@@ -201,18 +209,27 @@ def resources_of(report: Report) -> list[Json]:
     return [diagnostic_report(report), *observations(report), *risk_assessments(report)]
 
 
-def entries(base: str, resources: Iterable[Json], **more: Any) -> list[Json]:
+def entries(base: str, resources: Iterable[Json], **more: Any) -> list[orjson.Fragment]:
+    """Each is written at once, so that a large Bundle is never in memory as objects."""
     return [
-        {"fullUrl": f"{base}/{each['resourceType']}/{each['id']}", "resource": each, **more}
+        orjson.Fragment(
+            _written(
+                {"fullUrl": f"{base}/{each['resourceType']}/{each['id']}", "resource": each, **more}
+            )
+        )
         for each in resources
     ]
 
 
+def _written(entry: Json) -> bytes:
+    return msgspec.json.encode(pruned(entry))
+
+
 def collection(base: str, submission_id: int, reports: list[Report], model: Model) -> Json:
-    resources = [resource for report in reports for resource in resources_of(report)]
+    resources = (resource for report in reports for resource in resources_of(report))
     return {
         "resourceType": "Bundle",
         "identifier": {"system": f"{_OURS}submission", "value": str(submission_id)},
         "type": "collection",
-        "entry": entries(base, [*resources, device(model)]),
+        "entry": entries(base, chain(resources, [device(model)])),
     }

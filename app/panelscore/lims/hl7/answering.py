@@ -61,7 +61,7 @@ async def answer(database: Database, actor: Actor, data: bytes, options: Options
         segments = await run_in_threadpool(read_segments, data)
         if segments[0].text(11) != "P":
             options = options.model_copy(update={"practice": True})
-        retry = _retry(actor, segments, options)
+        retry = await run_in_threadpool(_retry, actor, segments, options)
         file = File("message.hl7", data)
         stored = await receive(
             database, actor, file, lambda: read_message(segments), options, retry
@@ -85,8 +85,8 @@ def _check_header(own: Segment) -> None:
 def _retry(actor: Actor, segments: list[Segment], options: Options) -> Retry:
     """A control id is unique to its sender. The header is not compared: engines restamp it."""
     own = segments[0]
-    key = repr(["HL7", own.raw[3:5], own.text(10), own.text(11)])
-    body = "\r".join(own.raw[1].join(segment.raw) for segment in segments[1:])
+    key = repr(["HL7", own.written(4)[3:], own.text(10), own.text(11)])
+    body = "\r".join(segment.line for segment in segments[1:])
     return retry_of(actor, key, options.as_asked, body.encode())
 
 

@@ -1,7 +1,7 @@
 """HL7's delimiters, escapes and character sets (version 2.5.1, chapter 2)."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from typing import Any
@@ -33,37 +33,44 @@ _TIME = re.compile(
 class Segment:
     """Fields are taken apart only when they are asked for."""
 
+    __slots__ = ("_codec", "_delimiters", "line", "name", "place")
+
     def __init__(self, line: str, number: int, delimiters: str, codec: str) -> None:
-        self._delimiters, self._codec = delimiters, codec
-        self._special = {*delimiters[2:], _NULL[0]}
-        self.raw = line.split(delimiters[0])
-        self.name = self.raw[0]
+        self.line, self._delimiters, self._codec = line, delimiters, codec
+        self.name = line.partition(delimiters[0])[0]
         self.place = f"{self.name} in segment {number}"
+
+    def written(self, last: int) -> list[str]:
+        """The name and the fields up to this one, as they were sent."""
+        fields = self.line.split(self._delimiters[0], last + 1)
         if self.name == "MSH":  # its first field is the separator itself
-            self.raw.insert(1, delimiters[0])
+            fields.insert(1, self._delimiters[0])
+        if len(fields) <= last:
+            fields += [""] * (last + 1 - len(fields))
+        return fields[: last + 1]
+
+    def is_plain(self, written: str) -> bool:
+        """Whether a field is one text that needs no decoding."""
+        return written != _NULL and set(written).isdisjoint(self._delimiters)
 
     def field(self, number: int) -> Field:
+        if self.is_plain(written := self.written(number)[number]):
+            return [[[written]]]
         _, component, repetition, _, subcomponent = tuple(self._delimiters)
         return [
             [
                 [self._unescape(text) for text in part.split(subcomponent)]
                 for part in repeat.split(component)
             ]
-            for repeat in self._raw(number).split(repetition)
+            for repeat in written.split(repetition)
         ]
 
     def components(self, number: int, count: int) -> list[str]:
         """The start of each of a field's first components."""
-        raw = self._raw(number)
-        if self._special.isdisjoint(raw):  # as most are
-            found = raw.split(self._delimiters[1])
-        else:
-            found = [part[0] for part in self.field(number)[0]]
-        return (found + [""] * count)[:count]
+        return ([part[0] for part in self.field(number)[0]] + [""] * count)[:count]
 
     def text(self, number: int) -> str:
-        raw = self._raw(number)
-        return raw if raw.isalnum() or not raw else self.components(number, 1)[0]
+        return self.field(number)[0][0][0]
 
     def time(self, number: int) -> str:
         """In ISO 8601, as exact as it was sent."""
@@ -76,9 +83,6 @@ class Segment:
                 datetime.fromisoformat(f"{year}-{month or '01'}-{day or '01'}{hour and clock}")
                 return "-".join(filter(None, (year, month, day))) + (hour and clock)
         raise BadInput(f"Field {number} of {self.place} is '{text}', not YYYYMMDDHHMMSS.")
-
-    def _raw(self, number: int) -> str:
-        return self.raw[number] if number < len(self.raw) else ""
 
     def _unescape(self, text: str) -> str:
         if self._delimiters[3] not in text:
@@ -115,7 +119,7 @@ def charset_of(header: Segment) -> str:
 
 def read_segments(data: bytes) -> list[Segment]:
     header = read_header(data)
-    charset, delimiters = charset_of(header), header.raw[1] + header.raw[2][:4]
+    charset, delimiters = charset_of(header), header.line[3:8]
     if charset not in CODECS:
         known = listed(filter(None, CODECS), 20)
         raise BadInput(f"MSH-18 declares '{charset}'. The character sets that are read: {known}.")
@@ -126,19 +130,28 @@ def read_segments(data: bytes) -> list[Segment]:
             f"Byte {error.start + 1} is not {charset or 'ASCII or UTF-8'}. Declare the message's "
             "character set in MSH-18."
         ) from None
-    text = text.strip("\r\n\t ")
-    # Where CR ends segments, a line feed within a field is part of it.
-    ends = rf"\r\n*|\n(?={_NAME}{re.escape(delimiters[0])})" if "\r" in text else "\n"
-    lines = filter(None, re.split(ends, text))
     segments, is_name = [], re.compile(_NAME).fullmatch
-    for number, line in enumerate(lines, 1):
-        segment = Segment(line.rstrip("\n"), number, delimiters, CODECS[charset])
+    for number, line in enumerate(filter(None, _lines(text.strip("\r\n\t "), delimiters[0])), 1):
+        segment = Segment(line, number, delimiters, CODECS[charset])
         if not is_name(segment.name):
             raise BadInput(
                 f"Segment {number} has no name. Send a line break in a field as \\X0D\\."
             )
         segments.append(segment)
     return segments
+
+
+def _lines(text: str, separator: str) -> Iterator[str]:
+    if "\r" not in text:
+        yield from text.split("\n")
+        return
+    # Where CR ends segments, a line feed within a field is part of it.
+    at_line_feeds = re.compile(rf"\n(?={_NAME}{re.escape(separator)})").split
+    for line in text.split("\r"):
+        if "\n" in line:
+            yield from (part.strip("\n") for part in at_line_feeds(line))
+        else:
+            yield line
 
 
 def write_segment(name: str, fields: Fields) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from operator import itemgetter
 
 from panelscore.errors import BadInput
 from panelscore.lims.hl7.encoding import Segment
@@ -17,6 +18,9 @@ _STANDINGS = {
 _RETRACTIONS = ("D", "W")
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d{1,2})?", re.ASCII)
 _WORD_OR_LIMIT = re.compile(rf"\D+|[<>]=? *{_NUMBER.pattern}", re.ASCII)
+_ALL_BUT_THE_VALUE = itemgetter(2, 3, 4, 6, 8, 11)  # of the fields that are read
+
+_Slot = tuple[str, str]  # a code and a sub-id
 
 
 def coded(segment: Segment, number: int) -> Concept:
@@ -25,16 +29,30 @@ def coded(segment: Segment, number: int) -> Concept:
     return concept([code, other_code], [text, other_text, original])
 
 
-def readings_of(segments: Sequence[Segment]) -> list[Reading]:
-    """A deleted or wrong OBX takes with it the earlier ones of its code and sub-id."""
-    readings: dict[tuple[str, str], list[Reading]] = {}
-    for segment in segments:
-        what, status = coded(segment, 3), segment.text(11).strip().upper()
-        alike = readings.setdefault((what.label, segment.text(4)), [])
-        if status in _RETRACTIONS:
-            alike.clear()
-        alike.append(_reading(segment, what, status))
-    return [reading for alike in readings.values() for reading in alike]
+class Observations:
+    """A plate repeats each OBX but for its number, so each kind is taken apart only once."""
+
+    def __init__(self) -> None:
+        self._measured: dict[tuple[str, ...], tuple[_Slot, Reading]] = {}
+
+    def readings(self, segments: Sequence[Segment]) -> list[Reading]:
+        """A deleted or wrong OBX takes with it the earlier ones of its code and sub-id."""
+        readings: dict[_Slot, list[Reading]] = {}
+        for segment in segments:
+            written = segment.written(11)
+            kind, number = _ALL_BUT_THE_VALUE(written), written[5]
+            is_number = _NUMBER.fullmatch(number) and segment.is_plain(number)
+            if is_number and (known := self._measured.get(kind)):
+                slot, reading = known[0], known[1].again(segment.place, float(number))
+            else:
+                what, status = coded(segment, 3), segment.text(11).strip().upper()
+                slot, reading = (what.label, segment.text(4)), _reading(segment, what, status)
+                if status in _RETRACTIONS:
+                    readings.get(slot, []).clear()
+                elif is_number and isinstance(reading.value, float):
+                    self._measured[kind] = slot, reading
+            readings.setdefault(slot, []).append(reading)
+        return [reading for alike in readings.values() for reading in alike]
 
 
 def _reading(segment: Segment, what: Concept, status: str) -> Reading:

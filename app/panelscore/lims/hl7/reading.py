@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from panelscore.errors import BadInput
 from panelscore.lims.hl7.encoding import STANDARD, Field, Segment, charset_of
-from panelscore.lims.hl7.observations import coded, readings_of
+from panelscore.lims.hl7.observations import Observations, coded
 from panelscore.lims.message import (
     Message,
     Order,
@@ -45,9 +45,10 @@ def read_message(segments: Sequence[Segment]) -> Message:
         _merge(specimen, new, group.request.place)
         order = _order(group)
         orders[specimen, (order.id, order.what)].append(group)
+    observations = Observations()
     for (specimen, _), groups in orders.items():
         order = next((each for each in map(_order, groups) if each.is_cancelled), _order(groups[0]))
-        readings = readings_of([segment for each in groups for segment in each.observations])
+        readings = observations.readings([obx for each in groups for obx in each.observations])
         specimen.orders.append(order)
         specimen.readings += voided(readings) if order.is_cancelled else readings
     if not specimens:
