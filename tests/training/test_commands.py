@@ -34,7 +34,7 @@ def test_from_a_refusal_to_a_validated_model_and_back_through_its_recipe_file(tm
         assert {"n", "auc", "auc_interval", "sensitivity", "specificity"} < set(study[part])
 
     shown = run("validate", tmp_path / "again.zip", cohort, *OUTCOME_ARGUMENTS)
-    assert "Unscored: 0" in shown.stdout
+    assert "Unscored" not in shown.stdout
     assert "trained on" in shown.stderr
 
 

@@ -73,7 +73,7 @@ def boxes(quantiles: Mapping[str, Sequence[Sequence[float]]], canvas: Canvas) ->
         axes.set_title(fill(style.short(name, 44), 22), size=7)
         for x, (low, first, median, third, high) in enumerate(classes):
             axes.vlines([x, x], [low, third], [first, high], color=INK, lw=0.8)
-            shade = "white" if x else style.TINT
+            shade = style.TINT if x else style.LIGHT
             axes.bar(x, third - first, 0.55, first, color=shade, edgecolor=INK, lw=0.8)
             axes.hlines(median, x - 0.275, x + 0.275, color=INK, lw=1.8)
         axes.set_xticks([0, 1], ["Cases", "Controls"])

@@ -56,10 +56,8 @@ def calibration(found: Reliability, canvas: Canvas) -> None:
 def scores(histogram: Histogram, name: str, threshold: float | None, canvas: Canvas) -> None:
     axes = labelled(canvas, style.short(name), "Samples")
     filled: dict[str, Any] = {"facecolor": style.TINT, "edgecolor": DARK, "lw": 1}
-    axes.stairs(histogram.cases, histogram.edges, fill=True, label="Cases", **filled)
-    axes.stairs(
-        histogram.controls, histogram.edges, fill=True, lw=1, label="Controls", **style.HATCHED
-    )
+    axes.stairs(histogram.controls, histogram.edges, fill=True, label="Controls", **filled)
+    axes.stairs(histogram.cases, histogram.edges, fill=True, lw=1, label="Cases", **style.HATCHED)
     if threshold is not None:
         axes.axvline(threshold, **MARKED, label="Threshold")
     axes.locator_params(axis="x", nbins=6)

@@ -21,8 +21,8 @@ _COLOURS = (DARK, LIGHT, "#2f8f6b", "#b5446e", INK, "#7a6fc4")
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (8, 1.5)), (0, (2, 3)))
 _MARKERS = "o^sDvPX*<>hp"
 
-CASE: dict[str, Any] = {"marker": "^", "color": DARK, "label": "Cases"}
-CONTROL: dict[str, Any] = {"marker": "o", "color": LIGHT, "mfc": "none", "label": "Controls"}
+CASE: dict[str, Any] = {"marker": "^", "color": LIGHT, "label": "Cases"}
+CONTROL: dict[str, Any] = {"marker": "o", "color": DARK, "mfc": "none", "label": "Controls"}
 SOLID: dict[str, Any] = {"facecolor": DARK, "edgecolor": DARK}
 HATCHED: dict[str, Any] = {"facecolor": "none", "edgecolor": LIGHT, "hatch": "/////"}
 GUIDE: dict[str, Any] = {"color": GREY, "linestyle": ":", "linewidth": 0.9}

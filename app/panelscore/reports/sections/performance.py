@@ -103,9 +103,8 @@ def of_validation(validation: Validation, calibration: Calibration | None) -> It
     unscored, figures = validation.unscored, validation.performance
     reasons = ", ".join(f"{count} {code}" for code, count in unscored.reasons.items())
     yield Paragraph(f"Scored {counts(figures)} Threshold: {number(validation.threshold)}.")
-    yield Paragraph(
-        f"Unscored: {unscored.n}" + (f" ({unscored.cases} cases): {reasons}." if reasons else ".")
-    )
+    if unscored.n:
+        yield Paragraph(f"Unscored: {unscored.n} ({unscored.cases} cases): {reasons}.")
     yield _side_by_side({"This cohort": figures})
     if validation.curves:
         samples = [sample for sample in validation.samples if sample.score is not None]
@@ -119,9 +118,27 @@ def of_validation(validation: Validation, calibration: Calibration | None) -> It
         )
         yield from _figures(scored, validation.curves, figures, validation.reliability, {}, False)
     for use, groups in validation.groups.items():
-        if use != "outcome" or len(groups) > 2:
+        if use != "outcome":
             each = [Part(name=name, performance=one) for name, one in groups.items()]
             yield from parts(f"by-{use}", f"By {use}", use.capitalize(), each)
+        elif len(groups) > 2:
+            yield _by_outcome(groups)
+
+
+def _by_outcome(groups: Mapping[str, Performance]) -> Table:
+    """An outcome is all cases or all controls, so it has one rate and no AUC."""
+    rows: list[list[Cell]] = [
+        [
+            name,
+            "positive" if one.cases else "negative",
+            with_error(one.calls.sensitivity if one.cases else one.calls.specificity),
+            one.n,
+        ]
+        for name, one in groups.items()
+    ]
+    header = ["Outcome", "Right call", "Share called right", "Samples"]
+    note = "± is the standard error."
+    return Table("by-outcome", "By outcome", header, rows, note, text_columns=(0, 1))
 
 
 def counts(figures: Performance) -> str:
