@@ -2,7 +2,7 @@ import pytest
 
 from panelscore.panels.analytes import Analyte
 from panelscore.registry import current
-from tests.lims.messages import MASSES
+from tests.lims.messages import MASSES, send_fhir, send_hl7
 from tests.lims.receivers import MllpReceiver, WebhookReceiver
 from tests.support.lab_models import install
 from tests.support.models import make_model
@@ -17,6 +17,11 @@ def toy(database):
         for name, mass in MASSES.items()
     ]
     return install(database, make_model(analytes=analytes))
+
+
+@pytest.fixture(params=[send_fhir, send_hl7])
+def send(request, lims, toy):
+    return lambda *samples, **options: request.param(lims, *samples, **options)
 
 
 @pytest.fixture

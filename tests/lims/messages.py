@@ -52,6 +52,8 @@ class Sample:
     sex: str = "female"
     collected: str = "2026-06-14"
     material: str = "SER"
+    is_rejected: bool = False
+    is_cancelled: bool = False
 
 
 def lasso_sample(areas, *more, **changes):
@@ -75,13 +77,14 @@ def bundle(*samples):
         }
         resources["Specimen", f"s{number}"] = {
             "identifier": [{"system": "urn:test:tubes", "value": sample.id}],
+            "status": "unsatisfactory" if sample.is_rejected else "available",
             "type": {"coding": [{"code": sample.material}]},
             "collection": {"collectedDateTime": sample.collected} if sample.collected else {},
             **subject,
         }
         resources["ServiceRequest", f"o{number}"] = {
             "identifier": [{"value": sample.order or f"O-{number}"}, {"value": "filler-9"}],
-            "status": "active",
+            "status": "revoked" if sample.is_cancelled else "active",
             "code": {"coding": [{"system": "urn:test:tests", "code": sample.code}]},
             "specimen": [specimen],
             **subject,
@@ -126,9 +129,11 @@ def oru(*samples, control_id="M1", charset="UNICODE UTF-8"):
         order = escaped(sample.order or f"O-{number}")
         lines += [
             f"PID|1||{escaped(sample.patient)}^^^Clinic^MR||Müllerová^Eva||{born}|{sample.sex[0]}",
-            f"OBR|1|{order}^EHR|filler-9^LIMS|{sample.code}^Panel^L|||{collected}",
+            f"OBR|1|{order}^EHR|filler-9^LIMS|{sample.code}^Panel^L|||{collected}"
+            + ("|" * 18 + "X" if sample.is_cancelled else ""),
             *(_obx(at, value) for at, value in enumerate(sample.values, 1)),
-            f"SPM|1|{escaped(sample.id)}&EHR||{sample.material}^^HL70487",
+            f"SPM|1|{escaped(sample.id)}&EHR||{sample.material}^^HL70487"
+            + ("|" * 17 + "RH^Hemolysis" if sample.is_rejected else ""),
         ]
     return "\r".join(lines) + "\r"
 

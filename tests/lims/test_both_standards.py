@@ -20,19 +20,14 @@ from tests.lims.messages import (
     Value,
     act,
     lasso_sample,
-    send_fhir,
-    send_hl7,
+    parsed,
+    resources,
     send_json,
     usual,
 )
 from tests.submissions.lab import answer, faults, table, upload
 from tests.support.databases import on_both_databases
 from tests.support.lab_models import usual_values
-
-
-@pytest.fixture(params=[send_fhir, send_hl7])
-def send(request, lims, toy):
-    return lambda *samples, **options: request.param(lims, *samples, **options)
 
 
 def same(results, expected):
@@ -182,6 +177,28 @@ def test_a_specimens_code_is_held_against_the_models(send):
     results = send(*(Sample(code, material=code) for code in codes))
     assert [r["specimen_type"] for r in results] == [*["serum"] * 3, "plasma", "urine", "XYZ"]
     assert [r["status"] for r in results] == ["scored"] * 3 + ["no_result"] * 3
+
+
+def test_a_result_moved_to_another_patient_strikes_out_the_first_and_keeps_nothing_of_them(
+    send, lims, checker, with_key
+):
+    def served(result, submission_id):
+        document = answer(lims.get(f"/api/v1/submissions/{submission_id}/fhir"))
+        (report,) = resources(document, "DiagnosticReport")
+        message = parsed(lims.get(f"/api/v1/results/{result['id']}/hl7").text)
+        return report, message, f"{document} {message}"
+
+    (first,) = send(Sample(patient="P-OLD", order="O-OLD"))
+    act(checker, first, "release")
+    moved = {"subject_id": "P-NEW", "order_id": "", "collected_at": "", "reason": "Mixed up"}
+    (second,) = act(checker, first, "correct", **moved)["results"]
+    act(with_key("review", name="second"), second, "release")
+    report, message, _ = served(first, 1)
+    assert (report["status"], message["OBX.F11"]) == ("entered-in-error", "W")
+    assert report["subject"]["identifier"]["value"] == message["PID.F3.R1.C1"] == "P-OLD"
+    report, message, everything = served(second, 2)
+    assert report["subject"]["identifier"]["value"] == message["PID.F3"] == "P-NEW"
+    assert not any(trace in everything for trace in ("-OLD", "Müllerová", "filler-9", "Patient/p0"))
 
 
 @on_both_databases

@@ -169,8 +169,6 @@ def test_an_observation_that_is_doubtful_or_of_another_patient_is_refused(lims):
         ("v0-0", {"dataAbsentReason": {"text": "Lost"}}, "both a value and"),
         ("v0-0", {"status": "done"}, "Observation in entry 4.status"),
         ("v0-0", {"id": "v0-1"}, "same address"),
-        ("o0", {"status": "revoked"}, "is cancelled"),
-        ("s0", {"status": "unsatisfactory"}, "marked as rejected"),
     ]:
         document = bundle(Sample(), Sample("S-2", patient="P-2"))
         entry(document, own_id).update(changes)

@@ -5,8 +5,8 @@ import re
 from datetime import date
 
 from panelscore.errors import BadInput
+from panelscore.lims.columns import Settled, scaled
 from panelscore.lims.message import Concept, Specimen
-from panelscore.lims.readings import Settled, scaled
 from panelscore.lims.vocabulary import answer_text
 from panelscore.panels.analytes import Analyte
 from panelscore.panels.units import factor

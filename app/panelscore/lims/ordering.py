@@ -69,8 +69,11 @@ def pick_model(message: Message, codes: Catalogue) -> str:
     return models[0]
 
 
-def order_of(specimen: Specimen, model: str, codes: Catalogue, is_named: bool) -> Order | None:
-    """The order that a result answers. `is_named` says that the caller chose the model."""
+def orders_for(specimen: Specimen, model: str, codes: Catalogue, is_named: bool) -> list[Order]:
+    """Those that a result may answer: the live ones, else the cancelled ones.
+
+    `is_named` says that the caller chose the model.
+    """
     own = [order for order in specimen.orders if model in models_of(order, codes)]
     if specimen.orders and not own:
         others = any(models_of(order, codes) for order in specimen.orders)
@@ -80,11 +83,9 @@ def order_of(specimen: Specimen, model: str, codes: Catalogue, is_named: bool) -
             raise BadInput(message, code="unknown_order_code")
     candidates = own or specimen.orders
     live = [order for order in candidates if not order.is_cancelled]
-    if candidates and not live:
-        raise BadInput(f"The order for specimen '{specimen.id}' is cancelled.", code="cancelled")
     if own and len(live) > 1:
         raise BadInput(
             f"Specimen '{specimen.id}' has {len(live)} orders for '{model}': "
             f"{listed(order.id for order in live)}. Send one."
         )
-    return live[0] if len(live) == 1 else None
+    return live or candidates

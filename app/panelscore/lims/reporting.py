@@ -13,6 +13,7 @@ from sqlalchemy import Connection, select
 from panelscore.accounts import lab
 from panelscore.audit.actor import Actor
 from panelscore.errors import NotFound
+from panelscore.panels.panel import SetAside
 from panelscore.scoring.manifest import Card
 from panelscore.submissions.changes import history_of
 from panelscore.submissions.entities import ERASED, State, Stored, Submission
@@ -52,6 +53,11 @@ class Report:
     def stands(self) -> bool:
         """Whether there are figures to give. A withdrawn result gives none."""
         return self.result["status"] == "scored" and self.state is not State.WITHDRAWN
+
+    @property
+    def is_set_aside(self) -> bool:
+        """Whether the sender rejected its specimen or cancelled its order."""
+        return any(flag["code"] in tuple(SetAside) for flag in self.result["flags"])
 
     def code(self, figure: Figure) -> str:
         """With the model's name, so that a LIMS cannot file one model's score as another's."""

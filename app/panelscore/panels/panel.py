@@ -14,6 +14,8 @@ Marks = NDArray[np.uint8]
 
 # What a sample may carry besides its values. Results echo these.
 DETAILS = ("subject_id", "order_id", "specimen_type", "collected_at", "role", "well", "batch_id")
+# A detail that is not echoed: why the sender wants no score for a sample.
+SET_ASIDE = "set_aside"
 
 
 class Mark(IntEnum):
@@ -32,6 +34,11 @@ class Role(StrEnum):
     BLANK = "blank"
     POOL = "pool"
     STANDARD = "standard"
+
+
+class SetAside(StrEnum):
+    SPECIMEN_REJECTED = "specimen_rejected"
+    ORDER_CANCELLED = "order_cancelled"
 
 
 class Column(NamedTuple):
@@ -73,6 +80,12 @@ class Panel:
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    @property
+    def set_aside(self) -> dict[int, SetAside]:
+        """The rows that get no score and take no part in QC."""
+        reasons = self.details.get(SET_ASIDE, ())
+        return {row: SetAside(reason) for row, reason in enumerate(reasons) if reason}
 
     def text(self, column: int) -> Sequence[str]:
         """A column's cells as written, so that ids keep their leading zeros."""

@@ -8,13 +8,23 @@ import numpy as np
 from panelscore.basics import Ints
 from panelscore.errors import NeedsDecision, Question, listed
 from panelscore.panels.analytes import Analyte
-from panelscore.panels.panel import Mark, Marks, Panel
+from panelscore.panels.panel import Mark, Marks, Panel, SetAside
 from panelscore.scoring.bundle import Model
 from panelscore.scoring.findings import MOST_FLAGS, Findings, Flag
-from panelscore.scoring.survey import FEWEST_FOR_FILE_CHECK, MOST_MISSING, Cell, Survey, shifted_analytes
+from panelscore.scoring.survey import (
+    FEWEST_FOR_FILE_CHECK,
+    MOST_MISSING,
+    Cell,
+    Survey,
+    shifted_analytes,
+)
 
 EVERY_ANALYTE = "*"
 
+_SET_ASIDE = {
+    SetAside.SPECIMEN_REJECTED: "The sender marked the specimen as rejected, or entered in error.",
+    SetAside.ORDER_CANCELLED: "The sender cancelled the order.",
+}
 _ABSENCES = {
     Mark.NOT_MEASURED: ("missing_value", "has no value"),
     Mark.BELOW_DETECTION: ("below_detection", "is below detection"),
@@ -34,6 +44,8 @@ def flag_repeated_ids(panel: Panel, findings: Findings) -> None:
 
 
 def check_specimens(panel: Panel, model: Model, findings: Findings) -> None:
+    for row, reason in panel.set_aside.items():
+        findings.withhold(row, Flag(reason.value, _SET_ASIDE[reason]))
     wanted = model.manifest.card.specimen_type
     for row, given in enumerate(panel.details.get("specimen_type", ())):
         is_other = wanted and _specimen(given) not in ("", _specimen(wanted))

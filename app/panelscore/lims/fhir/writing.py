@@ -142,7 +142,9 @@ def _observation(report: Report, figure: Figure) -> Json:
 
 def _value(report: Report, figure: Figure) -> Json:
     if figure.value is None:
-        reason = "not-applicable" if report.result["status"] == "control" else "error"
+        reason = "not-performed" if report.is_set_aside else "error"
+        if report.result["status"] == "control":
+            reason = "not-applicable"
         return {"dataAbsentReason": _concept(f"{_TERMS}data-absent-reason", reason)}
     if isinstance(figure.value, str):
         return {"valueCodeableConcept": _call(report)}

@@ -21,6 +21,7 @@ from panelscore.panels.roles import role_named
 
 _SEXES = {"": "", "M": "male", "F": "female"}
 _CANCELLING = ("CA", "CR", "OC", "DC", "DR", "OD")  # table 0119
+_ENDED = ("CA", "DC")  # table 0038
 _ROLES = {"P": Role.SAMPLE, "L": Role.POOL, "C": Role.STANDARD}  # table 0369
 
 
@@ -114,11 +115,16 @@ def _numbers(group: _Group) -> dict[int, Segment]:
 def _order(group: _Group) -> Order:
     numbers, request = _numbers(group), group.request
     sent = {str(at): segment.field(at) for at, segment in numbers.items()} | _kept(request, 4, 16)
-    is_cancelled = request.text(25) == "X" or (
-        group.control is not None and group.control.text(1) in _CANCELLING
-    )
     order_id = next((segment.text(at) for at, segment in numbers.items()), "")
-    return Order(order_id, coded(request, 4), is_cancelled, sent)
+    return Order(order_id, coded(request, 4), _is_cancelled(group), sent)
+
+
+def _is_cancelled(group: _Group) -> bool:
+    """The OBR's status outranks the ORC's."""
+    status, control = group.request.text(25), group.control
+    if control and (control.text(1) in _CANCELLING or (not status and control.text(5) in _ENDED)):
+        return True
+    return status == "X"
 
 
 def _specimen(group: _Group) -> Specimen:

@@ -75,13 +75,14 @@ def _segments(report: Report) -> Iterator[str]:
         )
     order = _sent(report, "order_id") or {2: result.get("order_id") or "", 3: result["sample_id"]}
     yield write_segment("ORC", {1: "RE", 2: order.get(2, ""), 3: order.get(3, "")})
+    is_cancelled = report.is_set_aside and report.state is State.FINAL
     request: dict[int, Content] = {
         1: "1",
         4: (report.submission.model, report.title, _LOCAL),
         7: collected,
         20: str(result["id"]),
         22: write_time(report.issued),
-        25: _STATUSES[report.state][0],
+        25: "X" if is_cancelled else _STATUSES[report.state][0],
     }
     yield write_segment("OBR", request | order)
     yield from _notes([*report.notices, report.conclusion, *report.remarks])

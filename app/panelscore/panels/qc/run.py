@@ -9,7 +9,7 @@ import numpy as np
 
 from panelscore.basics import Bools, Floats, Ints
 from panelscore.panels.choices import NO_CHOICES, Choices
-from panelscore.panels.panel import Mark, Panel, Role
+from panelscore.panels.panel import SET_ASIDE, Mark, Panel, Role
 from panelscore.panels.qc.arithmetic import LARGEST, divide, mean
 from panelscore.panels.roles import controls_of
 
@@ -74,12 +74,12 @@ class Run:
     def _roles(self) -> Ints:
         codes = np.zeros(len(self.panel), dtype=np.int64)
         codes[list(self.controls)] = [_CODES[role] for role in self.controls.values()]
-        codes[list(self.reasons)] = -1
+        codes[[*self.reasons, *self.panel.set_aside]] = -1
         return codes
 
     def having(self, role: Role, rows: Ints) -> Ints:
-        """Those of `rows` with this role that are not excluded."""
-        if not (self.controls or self.excluded):
+        """Those of `rows` with this role that are neither excluded nor set aside."""
+        if not (self.controls or self.excluded or SET_ASIDE in self.panel.details):
             return rows if role is Role.SAMPLE else rows[:0]
         return rows[self._roles[rows] == _CODES[role]]
 

@@ -8,7 +8,7 @@ import numpy as np
 from panelscore.errors import BadInput
 from panelscore.panels.analytes import Analyte
 from panelscore.panels.matching import match
-from panelscore.panels.panel import Panel, Role
+from panelscore.panels.panel import SET_ASIDE, Panel, Role
 from panelscore.panels.qc.run import Run
 from panelscore.panels.stacking import stack
 
@@ -28,7 +28,10 @@ def controls_to_share(run: Run) -> Panel | None:
 
 def with_shared(run: Run, shared: Sequence[Panel], analytes: Sequence[Analyte]) -> Run:
     """The run with earlier submissions' controls before its own rows."""
-    own = replace(run.panel, details={"batch_id": _batch_by_row(run)}, texts={}, quantity=None)
+    details = {"batch_id": _batch_by_row(run)}
+    if run.panel.set_aside:
+        details[SET_ASIDE] = list(run.panel.details[SET_ASIDE])
+    own = replace(run.panel, details=details, texts={}, quantity=None)
     # A plate that is sent twice would otherwise count its pools twice, and look steadier.
     seen = {_identity(own, row) for row in run.controls}
     earlier = []
