@@ -265,3 +265,8 @@ def test_every_form_of_a_real_cohort_scores_identically(tmp_path):
     assert run_json("score", "crc-eml", tmp_path / "long.csv") == run_json(
         "score", "crc-eml", original
     )
+
+
+def test_commas_in_a_title_a_name_and_a_number_do_not_outvote_the_separator():
+    panel = read("Serum panel, run 4\nsample_id;1,6-Anhydroglucose;Alanine\n7;0,25;3\n")
+    assert (panel.names, panel.values.tolist()) == (["1,6-Anhydroglucose", "Alanine"], [[0.25, 3]])

@@ -12,6 +12,7 @@ from bs4 import UnicodeDammit
 
 from panelscore.errors import BadInput
 from panelscore.panels.limits import check_shape
+from panelscore.panels.readers import words
 from panelscore.panels.readers.sheet import JOINT, Sheet, record_of
 
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # the refusal says it
@@ -95,10 +96,13 @@ def _separator(lines: list[str]) -> str:
     alike = {mark: _cut_alike([line.count(mark) for line in top]) for mark in _SEPARATORS}
     best = max(alike, key=lambda mark: len(alike[mark]))
     if best == ",":
-        # Decimal commas and titles can outnumber the true separator, but they miss the header.
+        # Decimal commas and titles can outnumber the true separator, but they miss the header,
+        # or cut it at some name such as 1,6-anhydroglucose and not after its first heading.
         for mark, rows in alike.items():
-            if len(rows) > max(1, len(alike[","]) / 2) and min(rows) not in alike[","]:
-                return mark
+            if len(rows) > max(1, len(alike[","]) / 2):
+                heading = words.key(top[rows[0]].partition(mark)[0])
+                if rows[0] not in alike[","] or heading in words.IDS | words.ANALYTES:
+                    return mark
     spaced = _cut_alike([len(line.split()) - 1 for line in top])
     return " " if len(spaced) > 2 * len(alike[best]) + 1 else best
 

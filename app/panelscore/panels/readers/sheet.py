@@ -27,8 +27,6 @@ def cells_of(record: str) -> list[str]:
 
 def column_of(records: Sequence[str], index: int) -> list[str]:
     """One column, found without cutting up the rest of each record."""
-    if index == 0:  # as the ids mostly are
-        return [record.partition(JOINT)[0].strip() for record in records]
     cell = re.compile(f"(?:[^{JOINT}]*+{JOINT}){{{index}}}([^{JOINT}]*)").match
     return [found[1].strip() if found else "" for found in map(cell, records)]
 
