@@ -62,6 +62,23 @@ def test_a_failing_member_of_a_group_fails_alone_and_leaves_nothing(database):
     assert stored_targets(database) == ["a", "b"]
 
 
+@on_both_databases
+def test_concurrent_reads_load_equal_items_once_and_fail_alone(database):
+    asked = []
+
+    def divide(connection, number):
+        asked.append(number)
+        return connection.scalar(select(60 // number))
+
+    async def ask(*numbers):
+        sent = [database.read_grouped(divide, number) for number in numbers]
+        return await asyncio.gather(*sent, return_exceptions=True)
+
+    assert asyncio.run(ask(2, 3, 2)) == [30, 20, 30]
+    assert sorted(asked) == [2, 3]
+    assert list(map(type, asyncio.run(ask(2, 0, 3)))) == [int, ZeroDivisionError, int]
+
+
 @pytest.fixture
 def brisk(monkeypatch):
     """Every group counts as brief, however busy the machine."""

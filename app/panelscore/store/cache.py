@@ -6,10 +6,9 @@ from collections.abc import Callable, Hashable
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from panelscore.store.database import Database
-from panelscore.store.grouping import Grouper
 from panelscore.store.tables import generation
 
 Answer = TypeVar("Answer")
@@ -48,20 +47,18 @@ class Cache:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._memory = Memory(database, None)
-        self._askers = Grouper(self._ask)
         self._direct = None
         if database.is_sqlite:
             path = str(database.url.database)
             self._direct = sqlite3.connect(path, timeout=0, check_same_thread=False)
 
     async def current(self) -> Memory:
-        number = self._ask_directly() or await self._askers.submit(None)
+        number = self._ask_directly() or await self._database.read_grouped(_generation, None)
         if number != self._memory.number:
             self._memory = Memory(self._database, number)
         return self._memory
 
     def close(self) -> None:
-        self._askers.close()
         if self._direct:
             self._direct.close()
 
@@ -72,6 +69,6 @@ class Cache:
                 return self._direct.execute(_GENERATION_SQL).fetchall()[0][0]
         return None
 
-    def _ask(self, askers: list[None]) -> list[int]:
-        with self._database.read() as connection:
-            return [connection.scalar(_GENERATION) or 0] * len(askers)
+
+def _generation(connection: Connection, _: None) -> int:
+    return connection.scalar(_GENERATION) or 0

@@ -62,9 +62,20 @@ class Database:
         If the group fails, each item is tried alone, so `store_many` must change only the database.
         """
         if store_many not in self._groupers:
-            ways = partial(self._store_group, store_many), partial(self._store_at_once, store_many)
-            self._groupers[store_many] = Grouper(*ways)
+            store = partial(self._store_group, store_many)
+            self._groupers[store_many] = Grouper(store, attempt=partial(store, at_once=True))
         return await self._groupers[store_many].submit(item)
+
+    async def read_grouped(
+        self, load: Callable[[Connection, Item], Outcome], item: Item
+    ) -> Outcome:
+        """Load an item in one `read` with all others that wait for the same function.
+
+        Items are hashable. Equal ones are loaded once and share the outcome, so never change it.
+        """
+        if load not in self._groupers:
+            self._groupers[load] = Grouper(partial(self._load_group, load))
+        return await self._groupers[load].submit(item)
 
     def erase_leftovers(self) -> None:
         """Drop old versions of rows, from SQLite's write-ahead log or PostgreSQL's tables."""
@@ -81,24 +92,13 @@ class Database:
         self.reader.dispose()
         self._writer.close()
 
-    def _store_group(self, store_many: StoreMany[Any, Any], items: list[Any]) -> Sequence[Any]:
-        try:
-            return self._store(store_many, items, at_once=False)
-        except Exception as error:
-            # A lost connection may have committed after all, so that is never tried again.
-            if len(items) == 1 or isinstance(error, Unavailable):
-                return [error] * len(items)
-        return [self._store_group(store_many, [item])[0] for item in items]
+    def _load_group(self, load: Callable[[Connection, Any], Any], items: list[Any]) -> list[Any]:
+        with self.read() as connection:
+            outcomes = {item: load(connection, item) for item in set(items)}
+        return [outcomes[item] for item in items]
 
-    def _store_at_once(self, store_many: StoreMany[Any, Any], items: list[Any]) -> list[Any] | None:
-        """None if it would have to wait, or if an item fails: `_store_group` deals with both."""
-        try:
-            return self._store(store_many, items, at_once=True)
-        except Unavailable:
-            raise
-        except Exception:
-            return None
-
-    def _store(self, store_many: StoreMany[Any, Any], items: list[Any], at_once: bool) -> list[Any]:
+    def _store_group(
+        self, store_many: StoreMany[Any, Any], items: list[Any], at_once: bool = False
+    ) -> list[Any]:
         with self._writer.transaction(at_once=at_once) as connection:
             return [row for row, _ in zip(store_many(connection, items), items, strict=True)]

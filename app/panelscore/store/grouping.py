@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from time import perf_counter
 from typing import Any
 
+from panelscore.errors import Unavailable
+
 Work = Callable[[list[Any]], Sequence[Any]]
-Attempt = Callable[[list[Any]], Sequence[Any] | None]
 
 _LARGEST_GROUP = 256
 _ENOUGH = 32
@@ -19,13 +20,15 @@ _MOST_ATTEMPTS_IN_A_ROW = 15
 class Grouper:
     """Items that arrive while `work` runs form its next group, so nobody waits for a timer.
 
-    `work` returns one outcome an item. An outcome that is an exception is raised to its sender.
+    `work` returns one outcome an item. If it fails, each item is tried alone, and an item's error
+    is raised to its sender.
+
     It runs on a thread, and handing over costs as much as a small commit. So while groups are
-    brief, `attempt` is first tried on the event loop. That returns None rather than wait, and
-    leaves any slow upkeep to `work`, which therefore still gets some of the groups.
+    brief, `attempt` is first tried on the event loop. That fails rather than wait, and leaves any
+    slow upkeep to `work`, which therefore still gets some of the groups.
     """
 
-    def __init__(self, work: Work, attempt: Attempt | None = None) -> None:
+    def __init__(self, work: Work, attempt: Work | None = None) -> None:
         self._work = work
         self._attempt = attempt
         self._attempts_left = 0
@@ -68,10 +71,10 @@ class Grouper:
     async def _run(self, items: list[Any]) -> Sequence[Any]:
         started = perf_counter()
         try:
-            outcomes = self._attempt(items) if self._attempt and self._attempts_left else None
+            outcomes = self._attempted(items)
             if outcomes is None:
                 loop = asyncio.get_running_loop()
-                outcomes = await loop.run_in_executor(self._thread, self._work, items)
+                outcomes = await loop.run_in_executor(self._thread, self._isolated, items)
                 self._attempts_left = _MOST_ATTEMPTS_IN_A_ROW
             else:
                 self._attempts_left -= 1
@@ -80,6 +83,23 @@ class Grouper:
         if perf_counter() - started > _BRIEF_SECONDS:
             self._attempts_left = 0
         return outcomes
+
+    def _attempted(self, items: list[Any]) -> Sequence[Any] | None:
+        try:
+            return self._attempt(items) if self._attempt and self._attempts_left else None
+        except Unavailable:
+            raise
+        except Exception:
+            return None
+
+    def _isolated(self, items: list[Any]) -> Sequence[Any]:
+        try:
+            return self._work(items)
+        except Exception as error:
+            # A lost connection may have committed after all, so that is never tried again.
+            if len(items) == 1 or isinstance(error, Unavailable):
+                return [error] * len(items)
+        return [self._isolated([item])[0] for item in items]
 
 
 def _settle(future: asyncio.Future[Any], outcome: Any) -> None:

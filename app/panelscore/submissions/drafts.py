@@ -22,7 +22,7 @@ from panelscore.submissions import events, seals
 from panelscore.submissions.entities import File, Kept, Record, Result, Submission
 from panelscore.submissions.parts import to_parts
 
-Lent = list[tuple[int, str]]
+Lent = Sequence[tuple[int, str]]
 
 _EMPTY = dict.fromkeys(Result._fields, repeat(None))
 
@@ -157,7 +157,7 @@ def _record(intake: Intake, scored: Results, lent: Lent, revision: Revision | No
     is_plain = intake.choices is NO_CHOICES
     return Record(
         choices={} if is_plain else intake.choices.model_dump(exclude_defaults=True),
-        lent=lent,
+        lent=list(lent),
         rows=revision.rows if revision else None,
         reason=revision.reason if revision else None,
         context=None if intake.context is None else list(intake.context),

@@ -1,6 +1,7 @@
 """Submissions with one `batch_id` share its controls."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, or_, select
 
@@ -39,25 +40,48 @@ _OF_BATCHES = _NEWEST.where(lenders.c.batch_id.in_(bindparam("batches"))).limit(
 _EARLIER = _NEWEST.limit(_EARLIER_BATCHES)
 
 
-def may_borrow(intake: Intake) -> bool:
-    return not intake.practice and any(intake.panel.details.get("batch_id", ()))
+class Need(NamedTuple):
+    """All that decides which controls an intake borrows."""
+
+    model: str
+    batches: frozenset[str]
+    has_controls: bool
+    besides: tuple[int, ...]
 
 
-def find_lenders(connection: Connection, intake: Intake, besides: Collection[int] = ()) -> Lent:
+class Loan(NamedTuple):
+    lent: Lent = ()
+    controls: Sequence[Panel] = ()
+
+
+def need_of(intake: Intake, besides: Iterable[int] = ()) -> Need | None:
+    batches = frozenset(intake.panel.details.get("batch_id", ()))
+    if intake.practice or not any(batches):
+        return None
+    has_controls = bool(controls_of(intake.panel, intake.choices))
+    return Need(intake.deployed.name, batches, has_controls, tuple(besides))
+
+
+def borrow(connection: Connection, need: Need) -> Loan:
+    lent = find_lenders(connection, need)
+    return Loan(lent, borrowed(connection, lent))
+
+
+def find_lenders(connection: Connection, need: Need | None) -> Lent:
     """Oldest first."""
-    if not may_borrow(intake):
+    if need is None:
         return []
-    given = {"model": intake.deployed.name, "besides": list(besides)}
+    given = {"model": need.model, "besides": need.besides}
     found = [
         connection.execute(_OF_BATCHES, given | {"batches": names}).all()
-        for names in chunks(set(intake.panel.details["batch_id"]))
+        for names in chunks(need.batches)
     ]
-    if controls_of(intake.panel, intake.choices):
+    if need.has_controls:
         found.append(connection.execute(_EARLIER, given).all())
     return sorted({(lender, batch) for rows in found for lender, batch in rows})
 
 
-def borrowed(connection: Connection, lent: Sequence[tuple[int, str]]) -> list[Panel]:
+def borrowed(connection: Connection, lent: Lent) -> list[Panel]:
     if not lent:
         return []
     query = select(inputs.c.submission_id, inputs.c.controls)

@@ -204,7 +204,8 @@ def _draft(connection: Connection, actor: Actor, plan: _Plan, reason: str) -> Dr
     lent: Lent = record.lent
     if plan.borrows_anew:
         family = [original.id, *(each.id for each in revisions_of(connection, original.id))]
-        lent = lending.find_lenders(connection, replace(intake, panel=whole), family)
+        need = lending.need_of(replace(intake, panel=whole), family)
+        lent = lending.find_lenders(connection, need)
     is_same_version = deployed.version_id == submission.version_id
     choices = accepted(plan.choices) if is_same_version else plan.choices
     controls = lending.borrowed(connection, lent)

@@ -15,10 +15,10 @@ from panelscore.registry.current import Deployed
 from panelscore.scoring.reading import read_for_model
 from panelscore.scoring.score import score
 from panelscore.store.database import Database
-from panelscore.submissions import lending
 from panelscore.submissions.changes import history_of
-from panelscore.submissions.drafts import Draft, Intake, Lent, Retry, draft
+from panelscore.submissions.drafts import Draft, Intake, Retry, draft
 from panelscore.submissions.entities import File, State, Stored
+from panelscore.submissions.lending import Loan, borrow, need_of
 from panelscore.submissions.stored import load
 from panelscore.submissions.storing import store_many
 from panelscore.submissions.tables import submissions
@@ -28,6 +28,7 @@ _QUICK_CELLS = 20_000
 # Everyone else who writes must wait while a submission is stored or released.
 MOST_SAMPLES = 250_000
 _LONGEST_ID = 500
+_NO_LOAN = Loan()
 
 
 def read_for(deployed: Deployed, files: Sequence[File], choices: Choices) -> Panel:
@@ -41,10 +42,12 @@ async def submit(database: Database, intake: Intake) -> Stored:
     if intake.panel.values.size > _QUICK_CELLS:
         return await run_in_threadpool(submit_blocking, database, intake)
     try:
-        if lending.may_borrow(intake):
-            ready = await run_in_threadpool(_prepare, database, intake)
+        need = need_of(intake)
+        loan = await database.read_grouped(borrow, need) if need else _NO_LOAN
+        if sum(panel.values.size for panel in loan.controls) > _QUICK_CELLS:
+            ready = await run_in_threadpool(_prepare, intake, loan)
         else:
-            ready = _prepare(database, intake)
+            ready = _prepare(intake, loan)
     except Refusal as refusal:
         return await replay_or_raise(database, intake.retry, refusal)
     stored = await database.write_grouped(store_many, ready)
@@ -53,7 +56,11 @@ async def submit(database: Database, intake: Intake) -> Stored:
 
 def submit_blocking(database: Database, intake: Intake) -> Stored:
     try:
-        ready = _prepare(database, intake)
+        loan = _NO_LOAN
+        if need := need_of(intake):
+            with database.read() as connection:
+                loan = borrow(connection, need)
+        ready = _prepare(intake, loan)
     except Refusal as refusal:
         return _replay(database, intake.retry, refusal)
     with database.transaction() as connection:
@@ -84,18 +91,12 @@ def _check_limits(panel: Panel) -> None:
         )
 
 
-def _prepare(database: Database, intake: Intake) -> Draft:
+def _prepare(intake: Intake, loan: Loan) -> Draft:
     deployed = intake.deployed
     _check_limits(intake.panel)
     check_intake(intake.panel, deployed.model.manifest.analytes, intake.choices)
-    lent: Lent = []
-    controls: list[Panel] = []
-    if lending.may_borrow(intake):
-        with database.read() as connection:
-            lent = lending.find_lenders(connection, intake)
-            controls = lending.borrowed(connection, lent)
-    scored = score(intake.panel, deployed.model, deployed.settings, intake.choices, controls)
-    return draft(intake, scored, lent)
+    scored = score(intake.panel, deployed.model, deployed.settings, intake.choices, loan.controls)
+    return draft(intake, scored, loan.lent)
 
 
 def _replay(database: Database, retry: Retry | None, otherwise: Refusal) -> Stored:
