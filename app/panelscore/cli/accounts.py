@@ -1,18 +1,14 @@
 """Manage users and API keys. These work before the first start, and while the server runs."""
 
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from panelscore.audit.actor import Role, Scope, command_line
+from panelscore.cli.managing import reading, show_rows, split_list, writing
 from panelscore.cli.options import Json
-from panelscore.cli.output import print_json, warn
-
-if TYPE_CHECKING:
-    from sqlalchemy import Connection
+from panelscore.cli.output import warn
 
 commands = typer.Typer()
 user_commands = typer.Typer(help="Add and manage the people who sign in.", no_args_is_help=True)
@@ -45,7 +41,7 @@ def list_keys(as_json: Json = False) -> None:
     """List the keys, without their secrets."""
     from panelscore.accounts import keys
 
-    with writing() as connection:
+    with reading() as connection:
         rows = [
             (key.id, key.actor.name, key.state, sorted(key.actor.scopes), key.expires_at)
             for key in keys.every(connection)
@@ -110,7 +106,7 @@ def list_users(as_json: Json = False) -> None:
     from panelscore.accounts import users
 
     fields = ("username", "full_name", "role", "active", "signed_in_at")
-    with writing() as connection:
+    with reading() as connection:
         rows = [[getattr(user, field) for field in fields] for user in users.everyone(connection)]
     show_rows(fields, rows, as_json)
 
@@ -150,31 +146,9 @@ def _change_user(username: str, **changes: Any) -> None:
         users.change(connection, command_line(), users.named(connection, username), **changes)
 
 
-@contextmanager
-def writing() -> Iterator["Connection"]:
-    from panelscore.store.opening import open_database
-
-    with open_database().write() as connection:
-        yield connection
-
-
-def split_list(scopes: str) -> list[str]:
-    return scopes.replace(",", " ").split()
-
-
 def _show_link(path: str) -> None:
     from panelscore.accounts.links import PASSWORD_HOURS
     from panelscore.store.settings import load_settings
 
     warn(f"Send them this link. It works once, within {PASSWORD_HOURS} hours.")
     print(load_settings().address("http://127.0.0.1:8000") + path)
-
-
-def show_rows(fields: Sequence[str], rows: Sequence[Sequence[Any]], as_json: bool) -> None:
-    from panelscore.panels.writing import to_csv
-
-    if as_json:
-        print_json([dict(zip(fields, row, strict=True)) for row in rows])
-    else:
-        flat = ([" ".join(v) if isinstance(v, list) else v for v in row] for row in rows)
-        print(to_csv([fields, *flat]), end="")

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from panelscore.audit.actor import command_line
-from panelscore.cli.accounts import show_rows, split_list, writing
+from panelscore.cli.managing import show_rows, split_list, writing
 from panelscore.cli.options import Json
 from panelscore.cli.output import warn
 from panelscore.cli.registry import open_registry

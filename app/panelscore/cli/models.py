@@ -7,6 +7,7 @@ import typer
 
 from panelscore.audit.actor import command_line
 from panelscore.cli import monitoring
+from panelscore.cli.managing import show_rows, split_list
 from panelscore.cli.options import Json, Map, Units, pairs
 from panelscore.cli.output import print_json, warn
 from panelscore.cli.registry import Name, Reason, Version, open_registry
@@ -24,7 +25,6 @@ Confirm = Annotated[bool, typer.Option("--confirm", help="Even if it refuses rec
 @model_commands.command("list")
 def list_models(as_json: Json = False) -> None:
     """List every version of every model."""
-    from panelscore.panels.writing import to_csv
     from panelscore.registry.cards import listing
 
     with open_registry().read() as connection:
@@ -33,7 +33,7 @@ def list_models(as_json: Json = False) -> None:
         print_json(found.model_dump(mode="json"))
         return
     rows = [(m.name, v.version, v.state, v.sha256) for m in found.models for v in m.versions]
-    print(to_csv([("name", "version", "state", "sha256"), *rows]), end="")
+    show_rows(("name", "version", "state", "sha256"), rows, as_json=False)
 
 
 @model_commands.command()
@@ -130,7 +130,7 @@ def settings(
     changes |= {key: number for key, number in numbers.items() if number is not None}
     limits: dict[str, Any] = pairs(qc, "--qc")
     if "failing" in limits:
-        limits["failing"] = limits["failing"].replace(",", " ").split()
+        limits["failing"] = split_list(limits["failing"])
     added = {
         "mapping": pairs(mapping, "--map"),
         "units": pairs(units, "--units", "*"),

@@ -10,12 +10,12 @@ from sqlalchemy import Connection
 from panelscore.basics import Record
 from panelscore.errors import Refusal
 from panelscore.monitoring.differences import Differences, differences
-from panelscore.monitoring.outcomes import outcomes_of
+from panelscore.monitoring.outcomes import outcomes_of, people
 from panelscore.monitoring.window import Batch, batch_around, latest_samples, rescore
 from panelscore.registry import current
 from panelscore.registry.current import Deployed
-from panelscore.registry.operating import threshold_in_force
 from panelscore.registry.validations import last_validation
+from panelscore.scoring.settings import threshold_in_force
 from panelscore.statistics.classification import Classification, classify
 from panelscore.statistics.roc import auc
 
@@ -28,6 +28,7 @@ class Pair(Record):
 
     result_id: int
     sample_id: str
+    subject_id: str | None
     active_score: float | None
     active_call: str | None
     candidate_score: float | None
@@ -100,6 +101,7 @@ def _score_both(
             Pair(
                 result_id=result.id,
                 sample_id=result.sample_id,
+                subject_id=result.subject_id,
                 active_score=old[0],
                 active_call=old[1],
                 candidate_score=new[0],
@@ -120,10 +122,11 @@ def _side(connection: Connection, deployed: Deployed, called: Sequence[Pair], si
     is_case = np.array([pair.is_case for pair in called], dtype=bool)
     is_positive = np.array([getattr(pair, f"{side}_call") == "positive" for pair in called])
     scores = np.array([getattr(pair, f"{side}_score") for pair in called])
+    subjects = people((pair.subject_id, pair.result_id) for pair in called)
     return Side(
         version=deployed.version,
         threshold=threshold_in_force(deployed.model.manifest, deployed.settings),
         local_validation=last_validation(connection, deployed.version_id),
-        calls=classify(is_case, is_positive) if called else None,
+        calls=classify(is_case, is_positive, subjects) if called else None,
         auc=auc(is_case, scores) if is_case.any() and not is_case.all() else None,
     )

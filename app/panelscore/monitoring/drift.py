@@ -6,6 +6,7 @@ import numpy as np
 
 from panelscore.basics import Bools, Floats, Record
 from panelscore.monitoring.precedence import p_higher, p_lower
+from panelscore.panels.qc import arithmetic
 from panelscore.registry.operating import screening_performance
 from panelscore.scoring.manifest import QUANTILE_LEVELS, Manifest, Reference
 
@@ -46,7 +47,7 @@ def analyte_shifts(manifest: Manifest, values: Floats) -> list[Shift]:
     tests = len(columns) * len(views) * len(_LEVELS)
     chances = tests * np.array([_chances(reference, values[:n], way) for n, way in views])
     is_beyond = [_beyond_both_classes(manifest, reference, values[:n], way) for n, way in views]
-    medians = {size: _medians(values[:size]) for size in sizes}
+    medians = {size: arithmetic.median(values[:size]) for size in sizes}
     has_moved = [_has_moved(manifest, medians[n], reference.median, way) for n, way in views]
     drifted = (chances < FALSE_ALARM) & is_beyond & has_moved
     shifts = []
@@ -115,10 +116,3 @@ def _beyond_both_classes(
     low, high = reference.quantiles[np.searchsorted(QUANTILE_LEVELS, (0.4, 0.6))]
     are_alike = ((reference.class_medians >= low) & (reference.class_medians <= high)).all(axis=0)
     return np.max(chances, axis=0) < np.where(are_alike, _BEYOND_ALIKE_CLASSES, _BEYOND_A_CLASS)
-
-
-def _medians(values: Floats) -> Floats:
-    """np.nanmedian warns of a column with no value, and loops over the others."""
-    ordered, known = np.sort(values, axis=0), np.isfinite(values).sum(axis=0)
-    columns = np.arange(values.shape[1])
-    return ordered[(known - 1) // 2, columns] / 2 + ordered[known // 2, columns] / 2

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, false, func, select, true
 
 from panelscore.audit.actor import Actor
 from panelscore.audit.trail import record
-from panelscore.basics import Record
+from panelscore.basics import Ints, Record
 from panelscore.errors import BadInput, Conflict, listed
 from panelscore.monitoring.tables import outcomes
 from panelscore.panels.panel import Panel
@@ -109,13 +109,18 @@ def accuracy_by_version(connection: Connection, name: str) -> list[Accuracy]:
         called = [row for row in rows if row.call]
         is_case = np.array([row.is_case for row in called], dtype=bool)
         is_positive = np.array([row.call == "positive" for row in called], dtype=bool)
-        names = [row.subject_id or f"result {row.id}" for row in called]
-        calls = classify(is_case, is_positive, np.unique(names, return_inverse=True)[1])
+        calls = classify(is_case, is_positive, people((row.subject_id, row.id) for row in called))
         uncalled = len(rows) - len(called)
         accuracies.append(
             Accuracy(version=version, samples=len(rows), no_result=uncalled, calls=calls)
         )
     return accuracies
+
+
+def people(samples: Iterable[tuple[str | None, int]]) -> Ints:
+    """A number for each subject id and result id, shared by one person's samples."""
+    names = [subject_id or f"result {result_id}" for subject_id, result_id in samples]
+    return np.unique(names, return_inverse=True)[1]
 
 
 def _runs(

@@ -18,7 +18,7 @@ from panelscore.submissions import stored
 from panelscore.submissions.entities import Result, State, Submission
 from panelscore.submissions.lending import borrowed
 from panelscore.submissions.lineage import heirs
-from panelscore.submissions.recompute import whole_panel
+from panelscore.submissions.recompute import accepted, whole_panel
 from panelscore.submissions.stored import StoredInput
 from panelscore.submissions.tables import HAS_CONTROLS, results, submissions
 
@@ -116,6 +116,8 @@ def batch_around(connection: Connection, submission: Submission, rows: list[int]
 
 def rescore(connection: Connection, batch: Batch, deployed: Deployed) -> Results:
     settings, choices = as_if_sent(connection, batch.sent, deployed)
+    if deployed.version_id == batch.sent.submission.version_id:
+        choices = accepted(choices)
     return score(batch.sent.panel, deployed.model, settings, choices, batch.controls)
 
 

@@ -16,6 +16,7 @@ from panelscore.scoring.decisions import RiskGroups
 from panelscore.scoring.manifest import Card, Manifest, Provenance
 from panelscore.scoring.performance import Performance
 from panelscore.scoring.results import RESEARCH_USE_ONLY
+from panelscore.scoring.settings import prevalence_in_force, threshold_in_force
 
 _UNSEEN_ERROR = (
     "Doubling every value passes the range checks and can change calls. "
@@ -102,8 +103,8 @@ def model_card(
         **dict(summary(connection, deployed)),
         card=manifest.card.model_copy(update={"limitations": _limitations(manifest)}),
         analytes=manifest.analytes,
-        threshold=operating.threshold_in_force(manifest, settings),
-        prevalence=operating.prevalence_in_force(manifest, settings),
+        threshold=threshold_in_force(manifest, settings),
+        prevalence=prevalence_in_force(manifest, settings),
         operating_point=operating.operating_point(manifest, settings, threshold, prevalence),
         decision=manifest.decision.model_dump(exclude={"centroids"}),
         performance=manifest.performance,

@@ -55,8 +55,8 @@ def training_scores(manifest: Manifest) -> list[Histogram]:
     if not performance or not (counts := performance.histogram):
         return []
     return [
-        Histogram(counts.edges, counts.controls, "Training controls"),
-        Histogram(counts.edges, counts.cases, "Training cases"),
+        Histogram(counts.edges, counts.controls, f"Training controls ({sum(counts.controls)})"),
+        Histogram(counts.edges, counts.cases, f"Training cases ({sum(counts.cases)})"),
     ]
 
 

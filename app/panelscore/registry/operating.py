@@ -6,7 +6,7 @@ from panelscore.basics import Record
 from panelscore.scoring.decisions import Threshold
 from panelscore.scoring.manifest import Manifest
 from panelscore.scoring.performance import RocPoint, ScreeningPerformance
-from panelscore.scoring.settings import LabSettings
+from panelscore.scoring.settings import LabSettings, prevalence_in_force, threshold_in_force
 
 
 class OperatingPoint(Record):
@@ -28,17 +28,6 @@ def screening_performance(manifest: Manifest) -> ScreeningPerformance | None:
 def roc_of(manifest: Manifest) -> tuple[RocPoint, ...]:
     performance = screening_performance(manifest)
     return performance.roc if performance else ()
-
-
-def threshold_in_force(manifest: Manifest, settings: LabSettings) -> float | None:
-    if not isinstance(manifest.decision, Threshold):
-        return None
-    return manifest.decision.value if settings.threshold is None else settings.threshold
-
-
-def prevalence_in_force(manifest: Manifest, settings: LabSettings) -> float | None:
-    calibration = getattr(manifest.decision, "calibration", None)
-    return (settings.prevalence or calibration.prevalence) if calibration else None
 
 
 def place_on_curve(roc: tuple[RocPoint, ...], threshold: float) -> int:

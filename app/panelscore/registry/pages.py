@@ -22,6 +22,11 @@ router = APIRouter(prefix="/models", include_in_schema=False)
 Percent = Annotated[Annotated[float, Field(ge=1e-6, lt=100)] | None, MAY_BE_EMPTY]
 
 
+def share_of(percent: float) -> float:
+    """Rounded, so that 7% is stored as 0.07 and no hair more."""
+    return float(f"{percent / 100:.12g}")
+
+
 def about(connection: Connection, deployed: Deployed) -> dict[str, Any]:
     """What every page about one model shows."""
     return {
@@ -59,7 +64,7 @@ def show_card(
 ) -> Response:
     deployed = any_version(connection, name, version)
     manifest = deployed.model.manifest
-    point = operating_point(manifest, deployed.settings, None, prevalence and prevalence / 100)
+    point = operating_point(manifest, deployed.settings, None, prevalence and share_of(prevalence))
     if "hx-request" in request.headers and point:
         return render(request, "models/predictive_values.html", point=point)
     return render(

@@ -12,8 +12,8 @@ from panelscore.errors import BadInput
 from panelscore.panels.qc.limits import QcLimits, Rule
 from panelscore.registry import figures, operating, settings
 from panelscore.registry.current import any_version
-from panelscore.registry.pages import Percent, about
-from panelscore.scoring.settings import DEFAULT_SETTINGS
+from panelscore.registry.pages import Percent, about, share_of
+from panelscore.scoring.settings import DEFAULT_SETTINGS, prevalence_in_force
 from panelscore.serving.dependencies import Db, Reading
 from panelscore.serving.forms import MAY_BE_EMPTY, Text
 from panelscore.serving.pages import redirect, render
@@ -47,7 +47,7 @@ def show_threshold(
     prevalence: Percent = None,
 ) -> Response:
     deployed = any_version(connection, name, version)
-    manifest, share = deployed.model.manifest, prevalence and prevalence / 100
+    manifest, share = deployed.model.manifest, prevalence and share_of(prevalence)
     is_preview = "hx-request" in request.headers
     # A preview shows what saving the form would do, and there an empty field means the model's own.
     saved = DEFAULT_SETTINGS if is_preview else deployed.settings
@@ -72,12 +72,12 @@ def save_threshold(
     reason: Text = "",
 ) -> Response:
     """An empty field puts back the model's own value."""
-    changes = {"threshold": threshold, "prevalence": prevalence and _share(prevalence)}
+    changes = {"threshold": threshold, "prevalence": prevalence and share_of(prevalence)}
     with database.write() as connection:
         deployed = any_version(connection, name, version)
         if threshold == getattr(deployed.model.manifest.decision, "value", None):
             changes["threshold"] = None
-        if operating.prevalence_in_force(deployed.model.manifest, deployed.settings) is None:
+        if prevalence_in_force(deployed.model.manifest, deployed.settings) is None:
             del changes["prevalence"]
         return _save(connection, actor, name, version, changes, reason, "threshold")
 
@@ -107,7 +107,7 @@ def save_limits(
     reason: Text = "",
 ) -> Response:
     limits: dict[str, Any] = {
-        key: number if key in TIMES else _share(number)
+        key: number if key in TIMES else share_of(number)
         for key, number in zip(rule, limit, strict=False)
     }
     with database.write() as connection:
@@ -137,10 +137,6 @@ def save_entry(
 def _edited(entries: dict[str, Any], entry: SavedEntry) -> dict[str, Any]:
     others = {key: value for key, value in entries.items() if key != entry.key}
     return others if entry.forget else others | {entry.key.strip(): entry.value.strip()}
-
-
-def _share(percent: float) -> float:
-    return float(f"{percent / 100:.12g}")
 
 
 def _save(

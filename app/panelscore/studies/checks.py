@@ -18,6 +18,8 @@ _REWORDED = (
     (r", as in:\n\s*--answers .*", ", beside the column below."),
     (r"add --missing=(\S+?)\.(?=\s|$)", r"enter \1 under “Entries that mean no value”."),
     (r"add --keep .*", "set its use to “Analyte: I have checked”."),
+    (r", as in --set \w+=\d+", ""),
+    (r"--search (\w+)", r"the search “\1”"),
     (r"--missing\b", "“Entries that mean no value”"),
     (r"--where\b", "“Keep only rows where”"),
     (r"--ignore\b", "“Ignore”"),

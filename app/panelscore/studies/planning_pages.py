@@ -1,6 +1,5 @@
 """The study form: classes, columns, method and model card."""
 
-import re
 from dataclasses import dataclass
 from pathlib import PurePath
 from urllib.parse import urlencode
@@ -25,7 +24,7 @@ from panelscore.submissions.pages.forms import Posted
 from panelscore.submissions.preview import answered
 from panelscore.training import columns
 from panelscore.training.guards import Suspects
-from panelscore.training.options import Options
+from panelscore.training.options import Options, name_from
 
 router = APIRouter(prefix="/studies", include_in_schema=False)
 
@@ -118,9 +117,8 @@ def _setting(database: Database, cohort_id: int, form: Fields) -> Setting:
 
 
 def _model(database: Database, goal: Goal, form: Fields) -> Deployed:
-    name, _, version = form.get("survival_model" if goal.is_survival else "model", "").partition(
-        "@"
-    )
+    chosen = form.get("survival_model" if goal.is_survival else "model", "")
+    name, _, version = chosen.partition("@")
     if not name:
         raise BadInput("Choose the model to validate.")
     with database.read() as connection:
@@ -149,7 +147,6 @@ def _plan_page(
     if isinstance(refusal, Suspects):
         doubts |= refusal.reasons
     first = {key: form[key] for key in (*_FIRST_STEP, "like") if form.get(key)}
-    stem = re.sub(r"[^a-z0-9]+", "-", PurePath(setting.upload.files[0].name).stem.lower())
     return form_page(
         request,
         "studies/plan.html",
@@ -162,7 +159,7 @@ def _plan_page(
         sides=survey.suggested_sides(goal, list(setting.classes)),
         offers=survey.offers(samples, goal, options, doubts, form),
         most=survey.MOST_COLUMNS,
-        suggested_name=stem[:64].strip("-"),
+        suggested_name=name_from(PurePath(setting.upload.files[0].name).stem),
         asked=refusal.questions if isinstance(refusal, NeedsDecision) else (),
     )
 

@@ -8,8 +8,9 @@ from typing import Any
 from panelscore.errors import BadInput, listed
 from panelscore.panels.choices import Choices
 from panelscore.registry.current import Deployed
+from panelscore.registry.pages import share_of
 from panelscore.studies.goals import MENUS, WITH_PANEL_SIZE, Goal, Task
-from panelscore.training.options import Options
+from panelscore.training.options import HOLDOUT, Options
 from panelscore.training.recipes import PROGNOSTIC
 from panelscore.validation import checked
 
@@ -18,7 +19,6 @@ Fields = Mapping[str, str]
 _ONE_COLUMN = ("subject", "batch", "site", "stage")
 _SWITCHES = ("average_repeats", "drop_drifting", "drop_near_blank")
 _ONE_CLASS = (["positive"], ["negative"])
-_HELD_OUT = 0.34
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def _model(form: Fields) -> dict[str, Any]:
     if not {"specimen_type", "intended_use"} <= card.keys():
         raise BadInput("Give the specimen type and the intended use. They go on the model's card.")
     fields = _given(form, "name", "version", "permutations")
-    return fields | {"card": card, "holdout": _HELD_OUT if "holdout" in form else None}
+    return fields | {"card": card, "holdout": HOLDOUT if "holdout" in form else None}
 
 
 def _search(form: Fields, compared: str | None) -> dict[str, Any]:
@@ -174,7 +174,7 @@ def _count(form: Fields, name: str) -> dict[str, int]:
 def _share(form: Fields, name: str) -> dict[str, float]:
     """The form asks for percentages."""
     try:
-        return {name: round(float(form[name]) / 100, 10)} if form.get(name) else {}
+        return {name: share_of(float(form[name]))} if form.get(name) else {}
     except ValueError:
         raise BadInput(f"{name}: '{form[name]}' is not a percentage.") from None
 

@@ -17,15 +17,12 @@ from panelscore.store.jobs import Job
 from panelscore.store.settings import load_settings
 from panelscore.studies import cohorts
 from panelscore.studies.background import BUNDLE, PAGE, Outcome, study_of
-from panelscore.training.cohort import take_in
-from panelscore.training.compare import compare
-from panelscore.training.compare_survival import compare_survival
+from panelscore.studies.checks import in_form_words
 from panelscore.training.options import Options
 from panelscore.training.progress import Step
 from panelscore.training.recipe_file import from_toml
-from panelscore.training.recipes import PROGNOSTIC
 from panelscore.training.spreading import spread
-from panelscore.training.train import train
+from panelscore.training.train import compare, train
 from panelscore.training.validate import TRAINING_COHORT, validate
 
 _NOT_RECORDED = "This is not recorded as the version's local validation, because {}."
@@ -64,10 +61,8 @@ def _fit(
 
     panel, settings = upload.read(options.input), load_settings()
     with spread(settings.study_workers, settings.dask_scheduler, spare_cores=1):
-        if study.compared and options.recipe == PROGNOSTIC:
-            return None, compare_survival(panel, options, study.compared, (), progress)
         if study.compared:
-            return None, compare(take_in(panel, options), options, study.compared, (), progress)
+            return None, compare(panel, options, study.compared, (), progress)
         return train(panel, options, progress)
 
 
@@ -75,6 +70,9 @@ def _reported(
     study: Row[Any], upload: cohorts.Upload, findings: Record, options: Options, model: Model | None
 ) -> Outcome:
     library = read_gmt(upload.row.pathways, "The pathway file") if upload.row.pathways else None
+    if skipped := getattr(findings, "skipped", None):
+        reworded = {name: in_form_words(reason) for name, reason in skipped.items()}
+        findings = findings.model_copy(update={"skipped": reworded})
     document = report_of(findings, options, model, library)
     rendered = render(document, tables_at=f"/studies/{study.id}/files/")
     texts = {PAGE: rendered.page, "report.html": rendered.html, **rendered.tables}

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from panelscore.panels.analytes import Analyte
-from panelscore.panels.matching import match
 from panelscore.panels.panel import Mark, Panel
 from panelscore.scoring.explain import Explanation, explain
-from panelscore.scoring.settings import choices_in_force
+from panelscore.scoring.settings import match_in_force
 from panelscore.submissions.editing import IDENTITY
 from panelscore.submissions.entities import Result, Stored
 from panelscore.submissions.recompute import score_again
@@ -40,8 +39,8 @@ def sample_of(connection: Connection, stored: Stored) -> Sample:
     deployed, submission = stored.deployed, stored.submission
     kept = rows_input(connection, submission, [stored.results[0].id - submission.first_result])
     analytes = deployed.model.manifest.analytes
-    choices = choices_in_force(deployed.settings, kept.choices, analytes)
-    return Sample(kept, analytes, match(kept.panel, analytes, choices).panel)
+    matched = match_in_force(kept.panel, analytes, deployed.settings, kept.choices)
+    return Sample(kept, analytes, matched.panel)
 
 
 def fields_of(result: Result, sample: Sample) -> dict[str, str]:

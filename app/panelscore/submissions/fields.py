@@ -1,7 +1,6 @@
 """Files and choices, out of a form or a query string."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import orjson
@@ -11,7 +10,6 @@ from starlette.datastructures import FormData, UploadFile
 from panelscore.basics import Record
 from panelscore.errors import BadInput
 from panelscore.panels.choices import Choices, Quantity
-from panelscore.panels.panel import Panel
 from panelscore.submissions.entities import File
 from panelscore.validation import checked
 
@@ -90,10 +88,3 @@ async def files_from(form: FormData) -> list[File]:
 def _tidy(filename: str | None) -> str:
     name = (filename or "").replace("\\", "/").rpartition("/")[2]
     return "".join(filter(str.isprintable, name))[-_LONGEST_NAME:] or "file"
-
-
-def in_batch(panel: Panel, batch_id: str | None) -> Panel:
-    if not batch_id:
-        return panel
-    stated = panel.details.get("batch_id") or [""] * len(panel)
-    return replace(panel, details={**panel.details, "batch_id": [b or batch_id for b in stated]})

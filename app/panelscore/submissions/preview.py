@@ -9,6 +9,7 @@ from starlette.datastructures import FormData
 
 from panelscore.errors import BadInput, NeedsDecision, Question, Refusal
 from panelscore.panels.choices import Choices
+from panelscore.panels.intake import check_intake
 from panelscore.panels.names import find_columns
 from panelscore.panels.panel import Column, Panel, Role
 from panelscore.panels.roles import roles_of
@@ -49,6 +50,7 @@ def preview(deployed: Deployed, files: Sequence[File], choices: Choices) -> Prev
         pairs = zip(panel.sample_ids, roles_of(panel, choices), strict=True)
         seen.roles = dict(sorted(pairs, key=lambda pair: pair[1] == Role.SAMPLE))
         _note_columns(seen, panel, deployed, choices)
+        check_intake(panel, deployed.model.manifest.analytes, choices)
         seen.notes = score(panel, deployed.model, deployed.settings, choices).match.panel.notes
     except BadInput as refusal:
         seen.refusal = refusal

@@ -40,8 +40,7 @@ class Printed:
         content = {
             "title": f"Result {row['id']}",
             "state": {"tone": tone, "text": state},
-            "sample": identifier(row["sample_id"]),
-            "ids": [(label, identifier(row[key])) for key, label in _IDS.items() if row.get(key)],
+            **_identity(row),
             "facts": [
                 *((label, clipped(row[key])) for key, label in _DETAILS.items() if row.get(key)),
                 *self._facts(),
@@ -147,8 +146,7 @@ class Printed:
         confidence = chance(row["confidence"]) if row["confidence"] is not None else ""
         return {
             "number": str(row["id"]),
-            "sample": identifier(row["sample_id"]),
-            "ids": [(label, identifier(row[key])) for key, label in _IDS.items() if row.get(key)],
+            **_identity(row),
             "outcome": words.outcome(row),
             "is_positive": row["call"] == "positive",
             "score": number(row["score"]),
@@ -164,6 +162,11 @@ class Printed:
 
     def _when(self, moment: datetime) -> str:
         return moment.astimezone(self.lab.zone).strftime("%Y-%m-%d %H:%M %Z")
+
+
+def _identity(row: Row) -> dict[str, Any]:
+    ids = [(label, identifier(row[key])) for key, label in _IDS.items() if row.get(key)]
+    return {"sample": identifier(row["sample_id"]), "ids": ids}
 
 
 def _tally(counts: Mapping[str, int]) -> str:

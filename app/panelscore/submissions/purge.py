@@ -141,7 +141,7 @@ def purge(
                 results.update().where(results.c.id == result.id), result.erased()._asdict()
             )
         family = _family(connection, list(rows))
-        details = {
+        details: dict[str, Any] = {
             "reason": reason,
             "erased": seals.spans(result.id for result in doomed),
             "inputs": [
@@ -215,7 +215,7 @@ def _reword(
             text = orjson.dumps(redacted).decode()
             connection.execute(results.update().where(results.c.id == result.id), {"flags": text})
             reworded.append(
-                (result.id, seals.seal(result._replace(flags=text))[seals.HALF :].hex())
+                (result.id, seals.seal([result._replace(flags=text)])[seals.HALF :].hex())
             )
     return reworded
 

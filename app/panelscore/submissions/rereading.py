@@ -7,10 +7,9 @@ import numpy as np
 from panelscore.basics import Floats
 from panelscore.errors import NeedsDecision, Question
 from panelscore.panels.choices import Choices
-from panelscore.panels.matching import match
 from panelscore.panels.panel import Panel
 from panelscore.registry.current import Deployed
-from panelscore.scoring.settings import choices_in_force
+from panelscore.scoring.settings import match_in_force
 
 
 def check_read_alike(
@@ -41,5 +40,5 @@ def _values(
 ) -> dict[tuple[str, str | None], Floats]:
     """By analyte and unit, since a new version may want another unit."""
     analytes = deployed.model.manifest.analytes
-    matched = match(panel, analytes, choices_in_force(deployed.settings, choices, analytes)).panel
+    matched = match_in_force(panel, analytes, deployed.settings, choices).panel
     return {(each.name, each.unit): matched.values[:, at] for at, each in enumerate(analytes)}

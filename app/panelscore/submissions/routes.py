@@ -1,9 +1,9 @@
 from panelscore.submissions import uploads, verify
-from panelscore.submissions.api import printing, reading, reviewing, submitting
+from panelscore.submissions.api import reading, reviewing, submitting
 from panelscore.submissions.pages import lists, typing_in, uploading, viewing
 from panelscore.submissions.pages import reviewing as review_forms
 
-_API = (submitting, reading, printing, reviewing)
+_API = (submitting, reading, reviewing)
 _PAGES = (uploading, typing_in, viewing, lists, review_forms)
 
 routers = [module.router for module in (*_API, *_PAGES)]

@@ -7,7 +7,7 @@ from panelscore.errors import Conflict
 from panelscore.scoring.explain import Explanation
 from panelscore.serving.dependencies import Db, Reading
 from panelscore.serving.responses import download, json_response
-from panelscore.submissions import exports, finding, schemas, stored
+from panelscore.submissions import exports, finding, printing, schemas, stored
 from panelscore.submissions.api.access import PREFIX, Number, Reader
 from panelscore.submissions.explaining import explanation_of, sample_of
 from panelscore.submissions.feed import read_feed
@@ -81,6 +81,14 @@ def download_file(
     return download(*exports.export_file(database, actor, id, position))
 
 
+@router.get("/submissions/{id}/report.pdf", **_serves(printing.PDF))
+def download_batch_report(
+    id: Number, actor: Reader, database: Db, batch_id: str | None = None
+) -> Response:
+    """Every result of the submission, or of one of its batches, with the QC."""
+    return download(*printing.export_batch(database, actor, id, batch_id))
+
+
 @router.get("/results", response_model=schemas.Results)
 def list_results(
     actor: Reader, connection: Reading, wanted: Annotated[finding.ResultListing, Query()]
@@ -103,6 +111,12 @@ def explain_result(id: Number, actor: Reader, connection: Reading) -> Explanatio
     if one.results[0].status != "scored":
         raise Conflict(f"Result {id} has no score to explain.")
     return explanation_of(connection, one, sample_of(connection, one))
+
+
+@router.get("/results/{id}/report.pdf", **_serves(printing.PDF))
+def download_sample_report(id: Number, actor: Reader, database: Db) -> Response:
+    """One page for one sample, in its present state."""
+    return download(*printing.export_sample(database, actor, id))
 
 
 @router.get("/changes", response_model=schemas.Changes)

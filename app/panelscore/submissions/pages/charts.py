@@ -5,36 +5,28 @@ from dataclasses import replace
 
 from markupsafe import Markup
 
-from panelscore.reports.charts import Axis, Histogram, Line, Rule, bars, plot
+from panelscore.registry.figures import group_axis, training_scores
+from panelscore.reports.charts import Axis, Line, Rule, bars, plot
 from panelscore.scoring.decisions import RiskGroups
 from panelscore.scoring.explain import Explanation
 from panelscore.scoring.manifest import Manifest
-from panelscore.scoring.performance import ScreeningPerformance
 
 _MOST_DRIVERS = 10
 
 
 def position_chart(manifest: Manifest, score: float, threshold: float | None) -> Markup | None:
     """The score against the threshold and the training scores, or among the cut points."""
-    own, axis = (
-        Rule(f"This sample {score:.3f}", x=score, strong=True),
-        Axis(manifest.card.score_name),
-    )
-    decision, performance = manifest.decision, manifest.performance
-    if isinstance(decision, RiskGroups):
+    own = Rule(f"This sample {score:.3f}", x=score, strong=True)
+    axis = Axis(manifest.card.score_name)
+    if isinstance(decision := manifest.decision, RiskGroups):
         return _among_cuts(decision, axis, own) if decision.cuts else None
     limit = Rule(f"Threshold {threshold:.3f}", x=threshold)
     description = f"The score is {score:.3f} and the threshold is {threshold:.3f}."
-    if not (isinstance(performance, ScreeningPerformance) and performance.histogram):
+    if not (marks := training_scores(manifest)):
         level = Axis("", low=0, high=1, ticks={0.5: ""})
         return plot(
             "Score against the threshold", axis, level, [limit, own], description=description
         )
-    scores = performance.histogram
-    marks = [
-        Histogram(scores.edges, scores.controls, f"Training controls ({sum(scores.controls)})"),
-        Histogram(scores.edges, scores.cases, f"Training cases ({sum(scores.cases)})"),
-    ]
     share = Axis("Share of the class", low=0, percent=True)
     title = "Score against training cases and controls"
     return plot(title, axis, share, [*marks, limit, own], description=description)
@@ -46,7 +38,7 @@ def _among_cuts(decision: RiskGroups, axis: Axis, own: Rule) -> Markup:
     edges = [min(cuts[0] - margin, score), *cuts, max(cuts[-1] + margin, score)]
     groups = range(1, len(edges))
     steps = [Line(edges[group - 1 : group + 1], [group, group]) for group in groups]
-    level = Axis("Risk group", 0.5, len(edges) - 0.5, ticks={group: str(group) for group in groups})
+    level = group_axis(decision)
     rules, ticks = [Rule(x=cut) for cut in cuts], {cut: f"{cut:.3f}" for cut in cuts}
     axis = replace(axis, ticks=ticks)
     description = f"The score is {score:.3f}. The cuts are {', '.join(ticks.values())}."

@@ -26,7 +26,7 @@ from panelscore.store.database import Database
 from panelscore.submissions import finding, uploads
 from panelscore.submissions.drafts import Intake, retry_of
 from panelscore.submissions.entities import File, Stored
-from panelscore.submissions.fields import files_from, in_batch
+from panelscore.submissions.fields import files_from
 from panelscore.submissions.pages.forms import Posted, text_of
 from panelscore.submissions.preview import MOST_SAMPLES_SHOWN, answered, preview
 from panelscore.submissions.submit import read_for, submit_blocking
@@ -74,7 +74,7 @@ def answer(request: Request, token: str, actor: Technician, database: Db, form: 
     deployed = in_force(database, waiting.model)
     try:
         intake = _intake(actor, deployed, waiting.files, choices)
-        panel = in_batch(intake.panel, batch_id)
+        panel = intake.panel.in_batch(batch_id)
         # A double click must not score the plate twice.
         stored = submit_blocking(
             database, replace(intake, panel=panel, retry=retry_of(actor, token))
