@@ -6,6 +6,7 @@ The latest results are scored by crc-eml and stored by the real write path, in a
 Those before them are copies of one submission's rows.
 """
 
+import os
 import sys
 import tempfile
 import time
@@ -26,11 +27,10 @@ from panelscore.registry.current import current
 from panelscore.scoring.examples import simulate
 from panelscore.serving import cookies
 from panelscore.store.opening import open_database
-from panelscore.store.settings import Settings
 from panelscore.submissions.drafts import Intake
 from panelscore.submissions.submit import submit_blocking
 from panelscore.submissions.tables import results, submissions
-from panelscore.web.app import create_app, prepare
+from panelscore.web.app import create_served_app, prepare
 from tests.support.databases import Postgres
 
 MODEL = "crc-eml"
@@ -71,12 +71,13 @@ def fill(database, first, copies):
 def signed_in(add_results):
     """An admin's client of a new lab, and what `add_results(database, deployed)` returned."""
     with ExitStack() as stack:
-        url = stack.enter_context(closing(Postgres())).url if "--postgresql" in sys.argv else None
-        folder = stack.enter_context(tempfile.TemporaryDirectory())
-        settings = Settings(data_dir=folder, database_url=url)
-        with closing(open_database(settings)) as database:
+        os.environ["PANELSCORE_DATA_DIR"] = stack.enter_context(tempfile.TemporaryDirectory())
+        os.environ.pop("PANELSCORE_DATABASE_URL", None)
+        if "--postgresql" in sys.argv:
+            os.environ["PANELSCORE_DATABASE_URL"] = stack.enter_context(closing(Postgres())).url
+        with closing(open_database()) as database:
             token, added = new_lab(database, add_results)
-        client = TestClient(create_app(settings), cookies={cookies.SESSION: token})
+        client = TestClient(create_served_app(), cookies={cookies.SESSION: token})
         yield stack.enter_context(client), added
 
 

@@ -44,6 +44,20 @@ def page(client, name="toy", **params):
     return html.unescape(answer.text)
 
 
+@on_both_databases
+def test_drift_is_the_same_however_the_samples_were_split_into_submissions(
+    database, lims, technician
+):
+    install(database, make_model("split"))
+    values, ids = usual_values(40), [f"S{row}" for row in range(40)]
+    send(lims, values, ids)
+    for part in (slice(0, 1), slice(1, 26), slice(26, 38), slice(38, 40)):
+        send(lims, values[part], ids[part], name="split")
+        split = overview(technician, "split")
+    assert split["drift_samples"] == 40
+    assert split["analytes"] == overview(technician)["analytes"]
+
+
 def test_real_held_out_samples_raise_no_alarm_and_a_planted_shift_is_named(
     database, lims, technician
 ):

@@ -1,22 +1,25 @@
 """Stored values in a model's own analytes and units."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection
+import orjson
+from sqlalchemy import Connection, select
 
 from panelscore.basics import Floats
 from panelscore.errors import Refusal
 from panelscore.monitoring.window import Window, as_if_sent, batch_around, rescore
-from panelscore.panels.matching import match
 from panelscore.panels.panel import Mark, Panel, Role
 from panelscore.panels.qc.run import Run, with_standards
 from panelscore.panels.roles import controls_of, role_named
 from panelscore.registry.current import Deployed
-from panelscore.scoring.settings import choices_in_force
-from panelscore.submissions.entities import Result, Submission
+from panelscore.scoring.settings import match_in_force
+from panelscore.submissions.entities import Record, Result, Submission
+from panelscore.submissions.parts import from_parts
 from panelscore.submissions.stored import StoredInput, rows_input
+from panelscore.submissions.tables import inputs, panel_parts
 
 
 class Reading(NamedTuple):
@@ -24,7 +27,10 @@ class Reading(NamedTuple):
     role: Role = Role.SAMPLE
 
 
-Read = Callable[[Connection, Submission, Deployed, list[int]], list[Reading]]
+# Given a submission's input, cut down to some rows, and those rows.
+Read = Callable[[Connection, StoredInput, Deployed, list[int]], list[Reading]]
+
+_SMALL = 20  # samples in a submission
 
 # Each model's last window. A stored input never changes, and loading hundreds takes a while.
 _kept: dict[tuple[Read, str], dict[object, Reading | None]] = {}
@@ -34,44 +40,67 @@ def readings(
     connection: Connection, deployed: Deployed, window: Window, read: Read
 ) -> Iterator[tuple[Submission, Result, Reading]]:
     """In the window's order, less the inputs that were meant for a version with other analytes."""
-    before = _kept.get((read, deployed.name), {})
-    kept: dict[object, Reading | None] = {}
+
+    def key(result: Result) -> object:
+        return deployed.settings_id, deployed.model.sha256, result.id, result.salt
+
+    known = dict(_kept.get((read, deployed.name), {}))
+    unread = {
+        submission: [result.id - submission.first_result for result in results]
+        for submission, results in window.items()
+        if any(key(result) not in known for result in results)
+    }
+    for sent in _cut_inputs(connection, unread):
+        keys = list(map(key, window[sent.submission]))
+        try:
+            found = read(connection, sent, deployed, unread[sent.submission])
+            known.update(zip(keys, found, strict=True))
+        except Refusal:
+            known.update(dict.fromkeys(keys))
+    _kept[read, deployed.name] = {key(r): known[key(r)] for own in window.values() for r in own}
     for submission, results in window.items():
-        keys = [(deployed.settings_id, deployed.model.sha256, r.id, r.salt) for r in results]
-        if all(key in before for key in keys):
-            found = [before[key] for key in keys]
-        else:
-            rows = [result.id - submission.first_result for result in results]
-            try:
-                found = [*read(connection, submission, deployed, rows)]
-            except Refusal:
-                found = [None] * len(rows)
-        kept.update(zip(keys, found, strict=True))
-        pairs = zip(results, found, strict=True)
-        yield from ((submission, result, reading) for result, reading in pairs if reading)
-    _kept[read, deployed.name] = kept
+        yield from ((submission, r, reading) for r in results if (reading := known[key(r)]))
+
+
+def _cut_inputs(
+    connection: Connection, rows: Mapping[Submission, list[int]]
+) -> Iterator[StoredInput]:
+    """Small ones come in one query, since a window may hold hundreds."""
+    small = {submission.id: submission for submission in rows if submission.samples <= _SMALL}
+    query = (
+        select(inputs.c.submission_id, inputs.c.record, panel_parts.c.content)
+        .join(panel_parts, panel_parts.c.submission_id == inputs.c.submission_id)
+        .where(inputs.c.submission_id.in_(small), panel_parts.c.submission_id.in_(small))
+        .order_by(panel_parts.c.first_row)
+    )
+    parts = defaultdict(list)
+    for number, record, content in connection.execute(query) if small else ():
+        parts[small[number], record].append(content)
+    for (submission, record), contents in parts.items():
+        panel = from_parts(contents).take(rows[submission])
+        yield StoredInput(submission, panel, Record(**orjson.loads(record)))
+    yield from (rows_input(connection, each, rows[each]) for each in rows if each.id not in small)
 
 
 def read_samples(
-    connection: Connection, submission: Submission, deployed: Deployed, rows: list[int]
+    connection: Connection, sent: StoredInput, deployed: Deployed, rows: list[int]
 ) -> list[Reading]:
     """As the training quantiles have them: below detection filled, missing left out."""
     manifest = deployed.model.manifest
     if manifest.pool_normalised:
-        batch = batch_around(connection, submission, rows)
+        batch = batch_around(connection, sent.submission, rows)
         panel = rescore(connection, batch, deployed).match.panel.take(batch.places)
     else:
-        panel = _matched(connection, rows_input(connection, submission, rows), deployed)
+        panel = _matched(connection, sent, deployed)
     is_known = np.isin(panel.marks, (Mark.MEASURED, Mark.BELOW_DETECTION, Mark.ABOVE_RANGE))
     filled = manifest.predictor.fill(panel.values, panel.marks)
     return [Reading(values) for values in np.where(is_known, filled, np.nan)]
 
 
 def read_controls(
-    connection: Connection, submission: Submission, deployed: Deployed, rows: list[int]
+    connection: Connection, sent: StoredInput, deployed: Deployed, rows: list[int]
 ) -> list[Reading]:
     """As batch QC has them: over their internal standards, where they have some."""
-    sent = rows_input(connection, submission, rows)
     panel = with_standards(_matched(connection, sent, deployed), sent.panel)
     ratios = Run(panel, np.arange(len(panel.columns)), {}, {}).ratios(np.arange(len(rows)))
     values = np.where(deployed.model.limits.is_abundance, ratios, panel.values)
@@ -82,5 +111,4 @@ def read_controls(
 
 def _matched(connection: Connection, sent: StoredInput, deployed: Deployed) -> Panel:
     analytes = deployed.model.manifest.analytes
-    choices = choices_in_force(*as_if_sent(connection, sent, deployed), analytes)
-    return match(sent.panel, analytes, choices).panel
+    return match_in_force(sent.panel, analytes, *as_if_sent(connection, sent, deployed)).panel

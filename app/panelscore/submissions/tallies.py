@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, false, func, or_, select
+from sqlalchemy import ColumnElement, Connection, false, func, or_, select
 
 from panelscore.registry import current
 from panelscore.submissions.entities import State, Submission
@@ -29,16 +29,20 @@ def summaries(connection: Connection, rows: Sequence[Sequence[Any]]) -> list[Sum
     return [Summary(s, withdrawn[s.id], cards[s.settings_id].research_use_only) for s in found]
 
 
+def withdrawals_in(submission: Submission) -> ColumnElement[bool]:
+    """A withdrawal is a result's last change, so each of these is one withdrawn result."""
+    is_own = changes.c.result_id.between(submission.first_result, submission.last_result)
+    return (changes.c.state == State.WITHDRAWN.value) & is_own
+
+
 def withdrawn_outcomes(
     connection: Connection, some: Sequence[Submission]
 ) -> dict[int, Counter[str]]:
     """By submission, how many of each call, or of each other status, have been withdrawn."""
-    is_withdrawal = changes.c.state == State.WITHDRAWN.value
-    own = (is_withdrawal & changes.c.result_id.between(s.first_result, s.last_result) for s in some)
     query = (
         select(results.c.submission_id, OUTCOME, func.count())
         .join_from(changes, results, results.c.id == changes.c.result_id)
-        .where(or_(false(), *own))
+        .where(or_(false(), *map(withdrawals_in, some)))
         .group_by(results.c.submission_id, OUTCOME)
     )
     counts: dict[int, Counter[str]] = defaultdict(Counter)

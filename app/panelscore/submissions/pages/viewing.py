@@ -28,7 +28,7 @@ from panelscore.submissions.recompute import recompute
 from panelscore.submissions.reruns import other_runs
 from panelscore.submissions.review import may_release
 from panelscore.submissions.tables import changes, results
-from panelscore.submissions.tallies import OUTCOME
+from panelscore.submissions.tallies import OUTCOME, withdrawals_in
 
 router = APIRouter(include_in_schema=False)
 
@@ -104,15 +104,17 @@ def _stands(_: Result, state: str) -> bool:
 
 def _counts(connection: Connection, submission: Submission) -> Counter[str]:
     """Under the filters' names. A withdrawn result counts as that and as nothing else."""
-    query = select(OUTCOME, stored.STATE.label("state"), func.count(), func.count(results.c.flags))
-    rows = connection.execute(
-        query.where(stored.of_submission(submission)).group_by(OUTCOME, "state")
+    query = select(OUTCOME, func.count(), func.count(results.c.flags)).group_by(OUTCOME)
+    query = query.where(stored.of_submission(submission))
+    # Counted apart and taken off, which is far quicker than looking up every result's state.
+    withdrawn = query.join_from(changes, results, results.c.id == changes.c.result_id).where(
+        withdrawals_in(submission)
     )
     counts: Counter[str] = Counter()
-    for outcome, state, count, flagged in rows:
-        counts.update(
-            {state: count} if state == State.WITHDRAWN else {outcome: count, "flagged": flagged}
-        )
+    for outcome, count, flagged in connection.execute(query):
+        counts.update({outcome: count, "flagged": flagged})
+    for outcome, count, flagged in connection.execute(withdrawn):
+        counts.update({outcome: -count, "flagged": -flagged, State.WITHDRAWN: count})
     return counts
 
 
