@@ -123,9 +123,10 @@ def levey_jennings(chart: ControlChart) -> Markup:
         ticks = {
             mean + k * sd: f"{k:+} SD".replace("-", "−") if k else "Mean" for k in range(-3, 4)
         }
-        reach = float(np.clip(1.05 * np.abs(values - mean).max(initial=0), 4 * sd, 8 * sd))
-        label = "Value (cut off at 8 SD)" if reach == 8 * sd else ""
-        up = Axis(label, mean - reach, mean + reach, ticks=ticks)
+        furthest = np.array([mean - values.min(initial=mean), values.max(initial=mean) - mean])
+        below, above = np.clip(1.05 * furthest, 4 * sd, 8 * sd).tolist()
+        label = "Value (cut off at 8 SD)" if 8 * sd in (below, above) else ""
+        up = Axis(label, mean - below, mean + above, ticks=ticks)
         marks += [Rule(short(mean + k * sd, 4), y=mean + k * sd) for k in (-3, -2, 0, 2, 3)]
     return plot(
         f"Levey-Jennings: {chart.analyte} in {chart.control}",
