@@ -20,6 +20,7 @@ from panelscore.training.train import train
 from tests.studies.bench import SCREENING, start, study, upload
 from tests.submissions import lab
 from tests.support.cohorts import as_csv, as_panel, options_for, simulate
+from tests.support.command import run
 from tests.support.databases import on_both_databases
 from tests.support.machine import shared_data
 from tests.support.models import make_model
@@ -228,6 +229,18 @@ def test_a_purge_erases_nothing_until_each_cohort_is_deleted_or_kept(admin, lims
     page = admin.post("/subjects/purge", data=form | {"cohort:2": "delete"})
     assert "Cohort 2 is deleted" in lab.words(page)
     assert lab.faults(database) == []
+
+
+def test_the_command_line_names_the_cohorts_to_settle_before_a_purge(
+    admin, lims, database, environment
+):
+    lab.deploy(database, make_model())
+    lab.send(lims, {"TUBE-1": lab.HIGH}, subject_id=["517"])
+    upload(admin, as_csv(simulate(Patient_ID=np.arange(60) + 500)))
+    command = ("results", "purge", "517", "--reason", "Asked", "--yes")
+    assert "--keep-cohort 1" in run(*command, env=environment, ok=False).stderr
+    done = run(*command, "--delete-cohort", 1, env=environment)
+    assert done.stdout == "Erased 1. Cohort 1 is deleted.\n"
 
 
 def test_an_earlier_models_score_is_not_suggested_as_a_marker(technician):
