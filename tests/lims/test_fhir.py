@@ -168,6 +168,8 @@ def test_an_observation_that_is_doubtful_or_of_another_patient_is_refused(lims):
         ("v0-0", {"valueRange": {"low": quantity}}, "valueRange"),
         ("v0-0", {"dataAbsentReason": {"text": "Lost"}}, "both a value and"),
         ("v0-0", {"status": "done"}, "Observation in entry 4.status"),
+        ("v0-0", {"resourceType": "observation"}, "entry 4 is missing or misspelt"),
+        ("v0-0", {"resourceType": None}, "entry 4 is missing or misspelt"),
         ("v0-0", {"id": "v0-1"}, "same address"),
     ]:
         document = bundle(Sample(), Sample("S-2", patient="P-2"))

@@ -82,6 +82,7 @@ def test_a_submission_from_rest_is_served_as_a_batch(lims, toy):
     send_json(lims, [USUAL, USUAL])
     batch = hl7.parse_batch(lims.get("/api/v1/submissions/1/hl7").text)
     assert [parsed(str(message))["SPM.F2"] for message in batch] == ["json-0", "json-1"]
+    assert len({message["MSH.F10"] for message in batch}) == 2
 
 
 def test_a_repeated_control_id_is_a_retry_and_with_other_content_is_refused(lims, toy):
@@ -179,6 +180,26 @@ def test_the_declared_character_set_and_delimiters_are_used(lims, toy):
     response = lims.get("/api/v1/results/1/hl7")
     assert "Müllerová^Eva".encode("latin-1") in response.content
     assert parsed(response.text)["MSH.F18"] == "8859/1"
+
+
+def test_an_obx_is_read_afresh_if_more_than_its_number_differs_from_an_earlier_one(lims, toy):
+    second = "OBX|1|NM|Alanine||120|umol/L|||||F"
+    cases = [
+        (second, 120),
+        (second.replace("120|u", "0.12|m"), 120),
+        (second.replace("L||", "L||>"), ">120"),
+        (second.replace("120", "<120"), "<120"),
+        (second[:-1] + "X", None),
+    ]
+    whole = oru(Sample(), Sample("S-2", usual(Alanine=120)))
+    for number, (segment, meant) in enumerate(cases):
+        message = whole.replace(second, segment).replace("|M1|", f"|{number}|")
+        _, result = send_hl7(lims, message=message)
+        (wanted,) = send_json(lims, [USUAL | {"Alanine": meant}])
+        assert (result["score"], result["flags"]) == (
+            pytest.approx(wanted["score"]),
+            wanted["flags"],
+        )
 
 
 def test_one_order_for_each_test_is_read_as_one_specimen(lims, toy):

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from panelscore.audit.actor import command_line
-from panelscore.cli.managing import show_rows, split_list, writing
+from panelscore.cli.managing import reading, show_rows, split_list, writing
 from panelscore.cli.options import Json
 from panelscore.cli.output import warn
 from panelscore.cli.registry import open_registry
@@ -42,7 +42,7 @@ def list_targets(as_json: Json = False) -> None:
     """List the targets, with how many deliveries each has had, awaits and has failed."""
     from panelscore.lims.delivery import log, targets
 
-    with writing() as connection:
+    with reading() as connection:
         rows = [
             (each.id, each.name, each.url, each.events, *log.counts(connection, each).values())
             for each in targets.every(connection)
@@ -85,7 +85,7 @@ def list_codes(as_json: Json = False) -> None:
     """List the codes, with the model that each picks."""
     from panelscore.lims import ordering
 
-    with writing() as connection:
+    with reading() as connection:
         show_rows(("code", "model"), list(ordering.tied_codes(connection).items()), as_json)
 
 

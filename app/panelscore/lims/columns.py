@@ -38,7 +38,7 @@ def settle(readings: Sequence[Reading], analyte: Analyte) -> Settled:
     counted = [reading for reading in readings if reading.standing is standing]
     for reading in counted:
         if reading.fault:
-            raise reading.fault
+            raise BadInput(reading.fault.message, code=reading.fault.code)
     if standing is Standing.UNVERIFIED:
         return Settled(PENDING, place=counted[0].place)
     found = [Settled(_cell(each, analyte), _unit(each, analyte), each.place) for each in counted]

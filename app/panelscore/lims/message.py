@@ -53,8 +53,15 @@ def bounded(comparator: str, value: Value) -> Value:
     return f"{comparator}{value}" if is_number else value
 
 
-class Reading(Struct, frozen=True):
-    """A Struct, like the other classes made once for each value: it is the quickest to make."""
+class Fault(NamedTuple):
+    """A refusal as plain data. An exception would refer back to its reading, through its frames."""
+
+    message: str
+    code: str
+
+
+class Reading(Struct, frozen=True, gc=False):
+    """Like all that is made once for each value, it is in no cycle, and the collector skips it."""
 
     place: str  # where the sender will find it
     what: Concept
@@ -62,7 +69,7 @@ class Reading(Struct, frozen=True):
     value: Value = None
     units: tuple[str, ...] = ()  # one unit, as its code and as its text
     # Raised only if the model reads this analyte: a message may hold much else.
-    fault: BadInput | None = None
+    fault: Fault | None = None
 
     def again(self, place: str, value: float) -> "Reading":
         """The same kind of measurement, with another number."""

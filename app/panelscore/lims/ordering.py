@@ -11,7 +11,7 @@ from panelscore.errors import BadInput, Conflict, NotFound, listed
 from panelscore.lims.message import Message, Order, Specimen
 from panelscore.lims.tables import order_codes
 from panelscore.panels.names import fold
-from panelscore.registry import current
+from panelscore.registry import current, events
 
 TIED = EventType("order_code.added", "Order code added")
 UNTIED = EventType("order_code.removed", "Order code removed")
@@ -34,14 +34,14 @@ def tie(connection: Connection, actor: Actor, code: str, model: str) -> None:
     if taken := catalogue(connection).get(fold(code)):
         raise Conflict(f"The code '{code}' already orders '{taken}'.")
     connection.execute(order_codes.insert().values(code=code, model=model))
-    record(connection, TIED, actor, f"model:{model}", {"code": code})
+    record(connection, TIED, actor, events.target(model), {"code": code})
 
 
 def untie(connection: Connection, actor: Actor, code: str) -> None:
     if (model := tied_codes(connection).get(code)) is None:
         raise NotFound(f"There is no order code '{code}'.")
     connection.execute(order_codes.delete().where(order_codes.c.code == code))
-    record(connection, UNTIED, actor, f"model:{model}", {"code": code})
+    record(connection, UNTIED, actor, events.target(model), {"code": code})
 
 
 def models_of(order: Order, codes: Catalogue) -> set[str]:

@@ -14,6 +14,7 @@ from panelscore.accounts import lab
 from panelscore.audit.actor import Actor
 from panelscore.errors import NotFound
 from panelscore.panels.panel import SetAside
+from panelscore.reports.results import outcome
 from panelscore.scoring.manifest import Card
 from panelscore.submissions.changes import history_of
 from panelscore.submissions.entities import ERASED, State, Stored, Submission
@@ -90,9 +91,9 @@ class Report:
         found = list(_figures(self.result, self.card))
         return found if self.stands else [Figure(each.key, each.name, None) for each in found]
 
-    @property
-    def call_name(self) -> str:
-        return self.result["call"].replace("_", " ").capitalize()
+    def call_on(self, figure: Figure) -> str:
+        """The call, for a figure that is flagged with it, or else ''."""
+        return self.result["call"] if self.stands and figure.key in ("score", "call") else ""
 
     @property
     def conclusion(self) -> str:
@@ -103,7 +104,7 @@ class Report:
             return "Control material, which is not scored."
         if result["status"] == "no_result":
             return f"No result. {result['flags'][0]['message']}"
-        return f"{self.call_name}. {self.card.calls.get(result['call'], '')}".strip()
+        return f"{outcome(result)}. {self.card.calls.get(result['call'], '')}".strip()
 
     @property
     def notices(self) -> list[str]:
@@ -117,11 +118,13 @@ class Report:
         return [f"{notice}." for notice in notices if notice]
 
     @property
-    def remarks(self) -> list[str]:
+    def comments(self) -> list[str]:
+        """All that is said in words."""
+        said = [*self.notices, self.conclusion]
         if self.state is State.WITHDRAWN:
-            return []
+            return said
         flags = self.result["flags"][self.result["status"] == "no_result" :]
-        return [*(flag["message"] for flag in flags), f"{self.result['qc']}."]
+        return [*said, *(flag["message"] for flag in flags), f"{self.result['qc']}."]
 
 
 def _figures(result: Mapping[str, Any], card: Card) -> Iterator[Figure]:

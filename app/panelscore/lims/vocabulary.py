@@ -6,7 +6,7 @@ from functools import cache
 from panelscore.errors import BadInput, listed
 from panelscore.lims.message import Concept
 from panelscore.panels.analytes import Analyte
-from panelscore.panels.answers import codebook
+from panelscore.panels.answers import codebook, entry_of
 from panelscore.panels.names import fold, fold_id, tidy
 from panelscore.registry.current import Deployed
 
@@ -92,15 +92,11 @@ def answer_text(answer: Concept, analyte: Analyte) -> str:
     """A coded answer as the model words it. What it has no word for, scoring refuses."""
     book = codebook(analyte)
     standard = [_WORDS[fold(code)] for code in answer.codes if fold(code) in _WORDS]
-    own = [name for name in answer.names if _entry(name) in book]
+    own = [name for name in answer.names if entry_of(name) in book]
     meant = [next((word for word in words if word in book), words[0]) for words in standard] + own
-    if len({book.get(_entry(text), text) for text in meant}) > 1:
+    if len({book.get(entry_of(text), text) for text in meant}) > 1:
         return " or ".join(meant)
     return next(iter((*meant, *answer.texts)), f"code {answer.label}")
-
-
-def _entry(text: str) -> str | float:
-    return float(text) if text.isascii() and text.isdigit() else fold(text)
 
 
 def material_name(material: Concept, wanted: str | None) -> str:

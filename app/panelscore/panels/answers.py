@@ -21,8 +21,8 @@ def codebook(analyte: Analyte) -> Codebook:
     for answer in analyte.answers:
         book |= dict.fromkeys(_USUAL_SYNONYMS.get(fold(answer.label), ()), answer.code)
     for answer in analyte.answers:
-        book |= dict.fromkeys(map(_entry, answer.synonyms), answer.code)
-    book |= {_entry(answer.label): answer.code for answer in analyte.answers}
+        book |= dict.fromkeys(map(entry_of, answer.synonyms), answer.code)
+    book |= {entry_of(answer.label): answer.code for answer in analyte.answers}
     # A category's codes are the model's own affair: a lab's 1 need not be the model's 1.
     is_yes_or_no = len(analyte.answers) == 2 and (book.get("yes"), book.get("no")) == (1, 0)
     has_numbers = any(isinstance(key, float) and key != code for key, code in book.items())
@@ -49,7 +49,8 @@ def encode(panel: Panel, column: int, book: Codebook) -> tuple[Floats, Marks]:
     return codes[rows], marks[rows]
 
 
-def _entry(text: str) -> str | float:
+def entry_of(text: str) -> str | float:
+    """What a codebook files this text under."""
     try:
         number = float(text)
     except ValueError:

@@ -13,7 +13,7 @@ from panelscore.lims.delivery.pushes import push
 from panelscore.lims.delivery.targets import Target
 from panelscore.lims.delivery.webhooks import send_webhook
 from panelscore.lims.reporting import Contexts
-from panelscore.serving.logs import fault_fields, log
+from panelscore.serving.logs import FAULT, fault_fields, log
 from panelscore.store import jobs
 from panelscore.store.database import Database
 from panelscore.store.schema import now
@@ -109,7 +109,7 @@ def _attempt(database: Database, target: Target, job: jobs.Job, contexts: Contex
         return Outcome(Fate.TRY_AGAIN, error.strerror or "No answer")
     except Exception as error:
         log("fault", "error", **fault_fields(error))
-        return Outcome(Fate.TRY_AGAIN, "A fault of Panelscore's own. The log shows where")
+        return Outcome(Fate.TRY_AGAIN, FAULT)
 
 
 def _note(connection: Connection, job: jobs.Job, outcome: Outcome) -> None:

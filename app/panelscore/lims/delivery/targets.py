@@ -17,12 +17,13 @@ from panelscore.lims.delivery.addresses import MLLP, Address, parse_url, resolve
 from panelscore.lims.tables import targets
 from panelscore.store.schema import now
 from panelscore.store.tables import jobs
+from panelscore.submissions.events import HAPPENINGS
 
 ADDED = EventType("target.added", "Delivery target added")
 REMOVED = EventType("target.removed", "Delivery target removed")
 REKEYED = EventType("target.rekeyed", "Webhook's secret replaced")
 
-EVENTS = ("scored", "released", "corrected", "withdrawn")
+EVENTS = tuple(HAPPENINGS.values())
 SECRET_PREFIX = "whsec_"
 
 

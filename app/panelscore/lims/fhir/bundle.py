@@ -29,7 +29,7 @@ _CONDITIONAL = re.compile(r"\w+\?identifier=(?:([^|&,\\]*)\|)?([^|&,\\]+)")
 _ALSO_KNOWN_AS = "http://hl7.org/fhir/StructureDefinition/additionalIdentifier"
 
 
-class Found(Struct, Generic[Kind], frozen=True, eq=False):
+class Found(Struct, Generic[Kind], frozen=True, eq=False, gc=False):
     resource: Kind
     place: str
     address: str  # how its sender refers to it, outside this Bundle
@@ -89,6 +89,8 @@ class Contents:
             for url, fields in unpacked(entry, number):
                 if (name := str(fields.get("resourceType"))) in _KINDS:
                     self._add(name, url, fields, f"{name} in entry {number}")
+                elif not _is_other_kind(fields.get("resourceType")):
+                    raise BadInput(f"The resourceType in entry {number} is missing or misspelt.")
 
     def every(self, kind: type[Kind]) -> list[Found[Kind]]:
         return list(self._indexes[kind].all)
@@ -108,7 +110,8 @@ class Contents:
             return found
         address, identifier = _target(reference)
         *start, own_id = address.rsplit("/", 2)
-        if start[-1:] != [kind.__name__] if address else not identifier.value:
+        is_of_kind = start[-1:] == [kind.__name__]
+        if not (is_of_kind if address else identifier.value):
             raise BadInput(f"{place} refers to '{address}', which is no {kind.__name__} here.")
         found = Found(kind(id=own_id, identifier=(identifier,)), place, address)
         self._indexes[kind].add(found, [address] if address else [])
@@ -131,6 +134,12 @@ class Contents:
                     return
                 raise BadInput(f"{place} has the same address as the {earlier.place}. Send one.")
         index.add(Found(resource, place, url if "://" in url else relative), addresses)
+
+
+def _is_other_kind(name: object) -> bool:
+    """Other kinds are ignored. A misspelt Observation must not be, as it may be a correction."""
+    is_name = isinstance(name, str) and name.isascii() and name.isalpha()
+    return is_name and str(name).lower() not in map(str.lower, _KINDS)
 
 
 def _target(reference: Reference) -> tuple[str, Identifier]:

@@ -14,7 +14,7 @@ from panelscore.lims.fhir.elements import (
     Reference,
     Resource,
 )
-from panelscore.lims.message import Reading, Standing, Value, bounded
+from panelscore.lims.message import Fault, Reading, Standing, Value, bounded
 from panelscore.validation import checked
 
 _STANDINGS = {
@@ -38,7 +38,7 @@ class Links(Struct, frozen=True, eq=False):
     orders: tuple[Reference, ...]
 
 
-class Observed(Struct, eq=False):
+class Observed(Struct, eq=False, gc=False):
     id: str
     identifier: tuple[Identifier, ...]
     modifierExtension: tuple[Any, ...]  # noqa: N815 (as in any resource)
@@ -105,7 +105,7 @@ def _readings(observation: Observation, place: str) -> list[Reading]:
                 raise BadInput(f"{place} has a focus, so it is not about the patient.")
             readings.append(Reading(place, what, standing, _value(part, place), _units(part)))
         except BadInput as fault:
-            readings.append(Reading(place, what, standing, fault=fault))
+            readings.append(Reading(place, what, standing, fault=Fault(fault.message, fault.code)))
     return readings
 
 

@@ -9,6 +9,7 @@ import orjson
 
 from panelscore.lims.fhir.elements import STANDARD, UCUM
 from panelscore.lims.reporting import Figure, Report
+from panelscore.reports.results import outcome
 from panelscore.scoring.bundle import Model
 from panelscore.scoring.results import RESEARCH_USE_ONLY
 from panelscore.submissions.entities import State
@@ -109,13 +110,13 @@ def diagnostic_report(report: Report) -> Json:
             {"reference": f"Observation/{_observation_id(report, figure)}", "display": figure.name}
             for figure in report.figures
         ],
-        "conclusion": " ".join([*report.notices, report.conclusion, *report.remarks]),
+        "conclusion": " ".join(report.comments),
         "conclusionCode": [_call(report)] if report.stands else None,
     }
 
 
 def _call(report: Report) -> Json:
-    return _concept(f"{_OURS}call", report.result["call"], report.call_name)
+    return _concept(f"{_OURS}call", report.result["call"], outcome(report.result))
 
 
 def observations(report: Report) -> list[Json]:
@@ -125,8 +126,7 @@ def observations(report: Report) -> list[Json]:
 def _observation(report: Report, figure: Figure) -> Json:
     code = _concept(f"{_OURS}figure", report.code(figure), figure.name)
     notes = [*report.notices, figure.note if report.stands else report.conclusion]
-    is_call = report.stands and figure.key in ("score", "call")
-    flag = _INTERPRETATIONS.get(report.result["call"]) if is_call else None
+    flag = _INTERPRETATIONS.get(report.call_on(figure))
     return _start(report, "Observation", _observation_id(report, figure)) | {
         "basedOn": [reference_to(report, "order_id")],
         "category": [_concept(f"{_TERMS}observation-category", "laboratory")],
@@ -213,18 +213,12 @@ def resources_of(report: Report) -> list[Json]:
 
 def entries(base: str, resources: Iterable[Json], **more: Any) -> list[orjson.Fragment]:
     """Each is written at once, so that a large Bundle is never in memory as objects."""
-    return [
-        orjson.Fragment(
-            _written(
-                {"fullUrl": f"{base}/{each['resourceType']}/{each['id']}", "resource": each, **more}
-            )
-        )
+    found = (
+        {"fullUrl": f"{base}/{each['resourceType']}/{each['id']}", "resource": each, **more}
         for each in resources
-    ]
-
-
-def _written(entry: Json) -> bytes:
-    return msgspec.json.encode(pruned(entry))
+    )
+    # orjson would keep four kilobytes for each.
+    return [orjson.Fragment(msgspec.json.encode(pruned(entry))) for entry in found]
 
 
 def collection(base: str, submission_id: int, reports: list[Report], model: Model) -> Json:

@@ -7,10 +7,12 @@ from fastapi.concurrency import run_in_threadpool
 from panelscore.audit.actor import Actor
 from panelscore.errors import BadInput, Refusal, Throttled, Unavailable
 from panelscore.lims.hl7.encoding import (
+    Field,
     Segment,
     charset_of,
     read_header,
     read_segments,
+    route_of,
     write_message,
     write_segment,
 )
@@ -47,7 +49,7 @@ class Answer(NamedTuple):
 class _Sender(NamedTuple):
     """What an acknowledgement repeats from the message's header."""
 
-    route: dict[str, object] = {}
+    route: dict[str, Field] = {}
     control_id: str = ""
     use: str = "P"
     charset: str = ""
@@ -109,8 +111,9 @@ def _acknowledge(data: bytes, outcome: str, text: str, error: str = "") -> bytes
 def _sender(data: bytes) -> _Sender:
     try:
         own = read_header(data)
-        route: dict[str, object] = {str(at): own.field(at) for at in (3, 4, 5, 6) if own.text(at)}
         wants_commit = own.text(15) in ("AL", "SU", "ER")
-        return _Sender(route, own.text(10), own.text(11) or "P", charset_of(own), wants_commit)
+        return _Sender(
+            route_of(own), own.text(10), own.text(11) or "P", charset_of(own), wants_commit
+        )
     except BadInput:
         return _Sender()

@@ -47,11 +47,12 @@ class Segment:
             fields.insert(1, self._delimiters[0])
         if len(fields) <= last:
             fields += [""] * (last + 1 - len(fields))
-        return fields[: last + 1]
+        del fields[last + 1 :]
+        return fields
 
     def is_plain(self, written: str) -> bool:
         """Whether a field is one text that needs no decoding."""
-        return written != _NULL and set(written).isdisjoint(self._delimiters)
+        return written.isalnum() or (written != _NULL and {*self._delimiters}.isdisjoint(written))
 
     def field(self, number: int) -> Field:
         if self.is_plain(written := self.written(number)[number]):
@@ -71,6 +72,11 @@ class Segment:
 
     def text(self, number: int) -> str:
         return self.field(number)[0][0][0]
+
+    def kept(self, *numbers: int) -> dict[str, Field]:
+        """Fields to send back, as JSON keeps them."""
+        fields = {str(number): self.field(number) for number in numbers}
+        return {number: content for number, content in fields.items() if content != [[[""]]]}
 
     def time(self, number: int) -> str:
         """In ISO 8601, as exact as it was sent."""
@@ -115,6 +121,11 @@ def read_header(data: bytes) -> Segment:
 
 def charset_of(header: Segment) -> str:
     return header.text(18).strip().upper()
+
+
+def route_of(header: Segment) -> dict[str, Field]:
+    """The application and facility that sent a message, and those that it was for."""
+    return header.kept(3, 4, 5, 6)
 
 
 def read_segments(data: bytes) -> list[Segment]:

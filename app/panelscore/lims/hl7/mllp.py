@@ -12,7 +12,7 @@ from panelscore.lims.hl7.answering import answer, refuse
 from panelscore.lims.hl7.encoding import END, START
 from panelscore.lims.receiving import Options
 from panelscore.panels.limits import MEGABYTE
-from panelscore.serving.logs import fault_fields, log
+from panelscore.serving.logs import FAULT, fault_fields, log
 from panelscore.store.database import Database
 
 SENDER = Actor("mllp", "HL7 over MLLP", scopes=frozenset({Scope.SUBMIT}))
@@ -80,8 +80,6 @@ async def _answer(database: Database, data: bytes) -> bytes:
         acknowledgement, stored = await answer(database, SENDER, data, Options())
     except Exception as error:
         log("fault", "error", **fault_fields(error))
-        return refuse(
-            data, Unavailable("Panelscore ran into a fault of its own. The log shows where.")
-        )
+        return refuse(data, Unavailable(FAULT))
     log("mllp_message", submission=stored and stored.submission.id)
     return acknowledgement

@@ -6,7 +6,7 @@ from operator import itemgetter
 
 from panelscore.errors import BadInput
 from panelscore.lims.hl7.encoding import Segment
-from panelscore.lims.message import Concept, Reading, Standing, Value, bounded, concept
+from panelscore.lims.message import Concept, Fault, Reading, Standing, Value, bounded, concept
 
 # Table 0085. U makes an earlier value final, which counts only if the value comes with it.
 _STANDINGS = {
@@ -16,7 +16,7 @@ _STANDINGS = {
     **dict.fromkeys("DWXNO", Standing.VOID),
 }
 _RETRACTIONS = ("D", "W")
-_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d{1,2})?", re.ASCII)
+_NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,2})?", re.ASCII)
 _WORD_OR_LIMIT = re.compile(rf"\D+|[<>]=? *{_NUMBER.pattern}", re.ASCII)
 _ALL_BUT_THE_VALUE = itemgetter(2, 3, 4, 6, 8, 11)  # of the fields that are read
 
@@ -32,7 +32,8 @@ def coded(segment: Segment, number: int) -> Concept:
 class Observations:
     """A plate repeats each OBX but for its number, so each kind is taken apart only once."""
 
-    def __init__(self) -> None:
+    def __init__(self, header: Segment) -> None:
+        self._numbers_are_plain = header.is_plain("+-.")  # any of these may be a delimiter
         self._measured: dict[tuple[str, ...], tuple[_Slot, Reading]] = {}
 
     def readings(self, segments: Sequence[Segment]) -> list[Reading]:
@@ -41,7 +42,7 @@ class Observations:
         for segment in segments:
             written = segment.written(11)
             kind, number = _ALL_BUT_THE_VALUE(written), written[5]
-            is_number = _NUMBER.fullmatch(number) and segment.is_plain(number)
+            is_number = self._numbers_are_plain and _NUMBER.fullmatch(number)
             if is_number and (known := self._measured.get(kind)):
                 slot, reading = known[0], known[1].again(segment.place, float(number))
             else:
@@ -67,7 +68,7 @@ def _reading(segment: Segment, what: Concept, status: str) -> Reading:
         units = tuple(filter(None, segment.components(6, 2)))
         return Reading(segment.place, what, standing, value, units)
     except BadInput as fault:
-        return Reading(segment.place, what, standing, fault=fault)
+        return Reading(segment.place, what, standing, fault=Fault(fault.message, fault.code))
 
 
 def _value(segment: Segment) -> Value:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from panelscore.errors import BadInput
-from panelscore.lims.hl7.encoding import STANDARD, Field, Segment, charset_of
+from panelscore.lims.hl7.encoding import STANDARD, Segment, charset_of, route_of
 from panelscore.lims.hl7.observations import Observations, coded
 from panelscore.lims.message import (
     Message,
@@ -46,7 +46,8 @@ def read_message(segments: Sequence[Segment]) -> Message:
         _merge(specimen, new, group.request.place)
         order = _order(group)
         orders[specimen, (order.id, order.what)].append(group)
-    observations = Observations()
+    header = segments[0]
+    observations = Observations(header)
     for (specimen, _), groups in orders.items():
         order = next((each for each in map(_order, groups) if each.is_cancelled), _order(groups[0]))
         readings = observations.readings([obx for each in groups for obx in each.observations])
@@ -55,8 +56,7 @@ def read_message(segments: Sequence[Segment]) -> Message:
     if not specimens:
         raise BadInput("The message has no OBR segment.")
     check_distinct(specimen.patient for specimen in specimens.values())
-    header = segments[0]
-    envelope = {"route": _kept(header, 3, 4, 5, 6), "charset": charset_of(header)}
+    envelope = {"route": route_of(header), "charset": charset_of(header)}
     return Message(STANDARD, list(specimens.values()), envelope=envelope)
 
 
@@ -96,7 +96,7 @@ def _patient(segment: Segment) -> Patient:
     if not (patient_id := segment.text(3)):
         raise BadInput(f"{segment.place} has no patient identifier in PID-3.")
     sex = _SEXES.get(segment.text(8).upper(), "unknown")
-    return Patient(patient_id, segment.time(7), sex, _kept(segment, 3, 5, 7, 8))
+    return Patient(patient_id, segment.time(7), sex, segment.kept(3, 5, 7, 8))
 
 
 def _numbers(group: _Group) -> dict[int, Segment]:
@@ -114,7 +114,7 @@ def _numbers(group: _Group) -> dict[int, Segment]:
 
 def _order(group: _Group) -> Order:
     numbers, request = _numbers(group), group.request
-    sent = {str(at): segment.field(at) for at, segment in numbers.items()} | _kept(request, 4, 16)
+    sent = {str(at): segment.field(at) for at, segment in numbers.items()} | request.kept(4, 16)
     order_id = next((segment.text(at) for at, segment in numbers.items()), "")
     return Order(order_id, coded(request, 4), _is_cancelled(group), sent)
 
@@ -141,7 +141,7 @@ def _specimen(group: _Group) -> Specimen:
         material, role = coded(own, 4), own.text(11)
         specimen.material = material if material.names else specimen.material
         specimen.is_rejected = bool(coded(own, 21).names)
-        specimen.sent = _kept(own, 2, 4)
+        specimen.sent = own.kept(2, 4)
         is_control = role == "Q"
         specimen.role = (
             (role_named(specimen_id) or Role.STANDARD) if is_control else _ROLES.get(role, "")
@@ -164,9 +164,3 @@ def _merge(specimen: Specimen, again: Specimen, place: str) -> None:
     specimen.role = specimen.role or again.role
     specimen.is_rejected |= again.is_rejected
     specimen.sent = specimen.sent or again.sent
-
-
-def _kept(segment: Segment, *numbers: int) -> dict[str, Field]:
-    """Fields to send back, as JSON keeps them."""
-    fields = {str(number): segment.field(number) for number in numbers}
-    return {number: content for number, content in fields.items() if content != [[[""]]]}

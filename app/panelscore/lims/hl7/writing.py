@@ -2,19 +2,19 @@
 
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import count
-from typing import Any
 
 from panelscore.lims.hl7.encoding import (
     STANDARD,
     UTF_8,
     Content,
+    Field,
     Fields,
     write_message,
     write_segment,
     write_time,
 )
 from panelscore.lims.reporting import Figure, Report, plain_number
+from panelscore.reports.results import outcome
 from panelscore.store.schema import now
 from panelscore.submissions.entities import State
 
@@ -33,7 +33,7 @@ def new_control_id() -> str:
     return secrets.token_hex(10)
 
 
-def header(kind: Sequence[str], route: Mapping[str, Any], control_id: str, use: str) -> Fields:
+def header(kind: Sequence[str], route: Mapping[str, Field], control_id: str, use: str) -> Fields:
     """`route` is MSH-3 to MSH-6 of the message that this answers."""
     return {
         3: route.get("5") or "Panelscore",
@@ -58,7 +58,9 @@ def to_oru(report: Report, control_id: str, charset: str | None = None) -> bytes
 
 def to_batch(reports: Sequence[Report]) -> bytes:
     start = write_segment("BHS", {3: "Panelscore", 7: write_time(now())})
-    messages = b"".join(to_oru(report, new_control_id(), UTF_8) for report in reports)
+    # Asking the system for each id would keep other threads from ever getting their turn.
+    stem = new_control_id()[:-6]
+    messages = b"".join(to_oru(each, f"{stem}{at:06x}", UTF_8) for at, each in enumerate(reports))
     return start.encode() + messages + write_segment("BTS", {1: str(len(reports))}).encode()
 
 
@@ -85,7 +87,7 @@ def _segments(report: Report) -> Iterator[str]:
         25: "X" if is_cancelled else _STATUSES[report.state][0],
     }
     yield write_segment("OBR", request | order)
-    yield from _notes([*report.notices, report.conclusion, *report.remarks])
+    yield from _notes(report.comments)
     for number, figure in enumerate(report.figures, 1):
         yield write_segment("OBX", {1: str(number), 14: collected, **_observation(report, figure)})
         yield from _notes([figure.note])
@@ -95,7 +97,7 @@ def _segments(report: Report) -> Iterator[str]:
 
 
 def _notes(texts: Sequence[str]) -> Iterator[str]:
-    for number, text in zip(count(1), filter(None, texts)):
+    for number, text in enumerate(filter(None, texts), 1):
         yield write_segment("NTE", {1: str(number), 2: "L", 3: text})
 
 
@@ -105,17 +107,16 @@ def _observation(report: Report, figure: Figure) -> Fields:
     fields: dict[int, Content] = {
         2: "CE" if is_call else "NM",
         3: (report.code(figure), figure.name, _LOCAL),
+        8: _FLAGS.get(report.call_on(figure), ""),
         11: "X" if is_unobtainable else _STATUSES[report.state][1],
         18: (submission.version, submission.model),
     }
     if isinstance(figure.value, str):
-        fields[5] = (figure.value, report.call_name, _LOCAL)
+        fields[5] = (figure.value, outcome(report.result), _LOCAL)
     elif figure.value is not None:
         fields[5] = plain_number(figure.value)
     if figure.unit:
         fields[6] = (figure.unit, "", "UCUM")
-    if report.stands and figure.key in ("score", "call"):
-        fields[8] = _FLAGS.get(report.result["call"], "")
     if report.stands and figure.key == "score" and submission.threshold is not None:
         fields[7] = f"<{plain_number(submission.threshold)}"
     return fields
