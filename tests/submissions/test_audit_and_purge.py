@@ -178,7 +178,7 @@ def test_a_purge_cannot_be_faked_nor_used_to_cover_an_edit(lims, database):
 
     with database.write() as connection:
         edited = Result._make(connection.execute(second.values(score=9.0).returning(results)).one())
-        resealed = [[2, seals.seal(edited)[seals.HALF :].hex()]]
+        resealed = [[2, seals.seal([edited])[seals.HALF :].hex()]]
         claim = {"erased": [[1, 1]], "inputs": [], "flags": resealed, "reasons": []}
         record(connection, events.PURGED, SYSTEM, details=claim)
     assert "Result 2 of submission 1 has been edited." in faults(database)

@@ -38,18 +38,22 @@ class Results:
     def sample_ids(self) -> Sequence[str]:
         return self.match.panel.sample_ids
 
+    def echoed(self) -> dict[str, list[str | None]]:
+        """The details that came with the samples, and the role of each control."""
+        details = self.match.panel.details
+        echoed = {key: [cell or None for cell in details[key]] for key in details if key in DETAILS}
+        if self.roles:
+            roles = echoed.setdefault("role", [None] * len(self.statuses))
+            for row, role in self.roles.items():
+                roles[row] = roles[row] or role.value
+        return echoed
+
     def columns(self) -> dict[str, Sequence[Any]]:
         """Each public field, with an entry for each sample."""
         by_call = fields_by_call(self.model.manifest, self.threshold, self.prevalence)
         flags: list[Sequence[Any]] = [()] * len(self.statuses)
         for row, raised in self.flags.items():
             flags[row] = [flag._asdict() for flag in raised]
-        details = self.match.panel.details
-        echoed = {key: [cell or None for cell in details[key]] for key in details if key in DETAILS}
-        if self.roles:
-            roles = echoed.setdefault("role", [None] * len(flags))
-            for row, role in self.roles.items():
-                roles[row] = roles[row] or role.value
         return {
             "sample_id": self.sample_ids,
             "status": self.statuses,
@@ -60,7 +64,7 @@ class Results:
             **{name: [by_call[call][name] for call in self.calls] for name in by_call[None]},
             "flags": flags,
             "qc": self.qc,
-            **echoed,
+            **self.echoed(),
         }
 
     def rows(self) -> list[dict[str, Any]]:
