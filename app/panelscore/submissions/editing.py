@@ -41,6 +41,7 @@ class Edits(Record):
     collected_at: Detail | None = None
     same_person: bool = Field(
         False,
+        strict=True,
         description="The old `subject_id` was only mistyped. Otherwise a new one needs `order_id`, "
         "`collected_at` and each clinical answer given again or emptied, if the result has it.",
     )
