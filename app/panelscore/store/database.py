@@ -4,6 +4,7 @@ Writes take turns, across threads and processes and on both databases. Whatever 
 numbers (audit events, a feed of changes) therefore becomes visible in order and without gaps.
 """
 
+import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
@@ -76,6 +77,11 @@ class Database:
         if load not in self._groupers:
             self._groupers[load] = Grouper(partial(self._load_group, load))
         return await self._groupers[load].submit(item)
+
+    async def keep_step(self) -> None:
+        """Let concurrent requests catch up, so that all run a step while its code is cached."""
+        if any(grouper.is_crowded for grouper in self._groupers.values()):
+            await asyncio.sleep(0)
 
     def erase_leftovers(self) -> None:
         """Drop old versions of rows, from SQLite's write-ahead log or PostgreSQL's tables."""

@@ -29,6 +29,7 @@ class Grouper:
     """
 
     def __init__(self, work: Work, attempt: Work | None = None) -> None:
+        self.is_crowded = False  # whether the last group had several items
         self._work = work
         self._attempt = attempt
         self._attempts_left = 0
@@ -37,7 +38,17 @@ class Grouper:
         # A thread of its own, so that slow pages in the shared pool cannot hold up a commit.
         self._thread = ThreadPoolExecutor(1)
 
-    def submit(self, item: Any) -> asyncio.Future[Any]:
+    async def submit(self, item: Any) -> Any:
+        outcomes = None if self.is_crowded or self._task else self._on_the_loop([item])
+        outcome = outcomes[0] if outcomes else await self._queued(item)
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+    def _queued(self, item: Any) -> asyncio.Future[Any]:
         loop = asyncio.get_running_loop()
         future = loop.create_future()
         self._waiting.append((item, future))
@@ -45,52 +56,53 @@ class Grouper:
             self._task = loop.create_task(self._drain())
         return future
 
-    def close(self) -> None:
-        self._thread.shutdown()
-
     async def _drain(self) -> None:
         try:
             while self._waiting:
                 await self._gather()
                 group = self._waiting[:_LARGEST_GROUP]
                 del self._waiting[:_LARGEST_GROUP]
-                outcomes = await self._run([item for item, _ in group])
+                self.is_crowded = len(group) > 1
+                items = [item for item, _ in group]
+                outcomes = self._on_the_loop(items) or await self._on_the_thread(items)
                 for (_, future), outcome in zip(group, outcomes, strict=True):
-                    _settle(future, outcome)
+                    if not future.cancelled():
+                        future.set_result(outcome)
         finally:
             self._task = None
 
     async def _gather(self) -> None:
-        """When several are sending, let the requests that are already here join."""
-        seen = 1
+        """Let the requests that are already here join."""
+        seen = 0
         while seen < len(self._waiting) < _ENOUGH:
             seen = len(self._waiting)
             for _ in range(_TURNS_TO_ARRIVE):
                 await asyncio.sleep(0)
 
-    async def _run(self, items: list[Any]) -> Sequence[Any]:
-        started = perf_counter()
+    def _on_the_loop(self, items: list[Any]) -> Sequence[Any] | None:
+        if not (self._attempt and self._attempts_left):
+            return None
+        started, left, self._attempts_left = perf_counter(), self._attempts_left, 0
         try:
-            outcomes = self._attempted(items)
-            if outcomes is None:
-                loop = asyncio.get_running_loop()
-                outcomes = await loop.run_in_executor(self._thread, self._isolated, items)
-                self._attempts_left = _MOST_ATTEMPTS_IN_A_ROW
-            else:
-                self._attempts_left -= 1
-        except Exception as error:
-            outcomes = [error] * len(items)
-        if perf_counter() - started > _BRIEF_SECONDS:
-            self._attempts_left = 0
-        return outcomes
-
-    def _attempted(self, items: list[Any]) -> Sequence[Any] | None:
-        try:
-            return self._attempt(items) if self._attempt and self._attempts_left else None
-        except Unavailable:
-            raise
+            outcomes = self._attempt(items)
+        except Unavailable as error:
+            return [error] * len(items)
         except Exception:
             return None
+        self._allow_attempts(left - 1, started)
+        return outcomes
+
+    async def _on_the_thread(self, items: list[Any]) -> Sequence[Any]:
+        started, loop = perf_counter(), asyncio.get_running_loop()
+        try:
+            outcomes = await loop.run_in_executor(self._thread, self._isolated, items)
+        except RuntimeError as error:  # the thread has been shut down, or cannot start
+            return [error] * len(items)
+        self._allow_attempts(_MOST_ATTEMPTS_IN_A_ROW, started)
+        return outcomes
+
+    def _allow_attempts(self, count: int, started: float) -> None:
+        self._attempts_left = count if perf_counter() - started < _BRIEF_SECONDS else 0
 
     def _isolated(self, items: list[Any]) -> Sequence[Any]:
         try:
@@ -100,12 +112,3 @@ class Grouper:
             if len(items) == 1 or isinstance(error, Unavailable):
                 return [error] * len(items)
         return [self._isolated([item])[0] for item in items]
-
-
-def _settle(future: asyncio.Future[Any], outcome: Any) -> None:
-    if future.cancelled():
-        return
-    if isinstance(outcome, Exception):
-        future.set_exception(outcome)
-    else:
-        future.set_result(outcome)

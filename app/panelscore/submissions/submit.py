@@ -44,6 +44,7 @@ async def submit(database: Database, intake: Intake) -> Stored:
     try:
         need = need_of(intake)
         loan = await database.read_grouped(borrow, need) if need else _NO_LOAN
+        await database.keep_step()
         if sum(panel.values.size for panel in loan.controls) > _QUICK_CELLS:
             ready = await run_in_threadpool(_prepare, intake, loan)
         else:

@@ -35,10 +35,10 @@ def check_shift(batch: Batch, usual: Usual, limits: QcLimits) -> list[Finding]:
     fold = np.fmax(limits.shifted_medians, usual.span ** (_CHANCE / len(rows) ** 0.5))
     # Counting is much quicker than taking medians, and every plate comes this way.
     values = run.panel.values.take(rows, axis=0).take(run.columns, axis=1)
-    is_high, is_low = values > usual.median * fold, (values < usual.median / fold) & (values > 0)
-    if 2 * np.count_nonzero(is_high | is_low) <= _MOST_SHIFTED * values.size:
-        return []
-    is_shifted = 2 * np.maximum(is_high.sum(axis=0), is_low.sum(axis=0)) > len(rows)
+    # In 16 bits, which is quicker and enough for thinned rows.
+    high = (values > usual.median * fold).sum(axis=0, dtype=np.int16)
+    low = ((values < usual.median / fold) & (values > 0)).sum(axis=0, dtype=np.int16)
+    is_shifted = 2 * np.maximum(high, low) > len(rows)
     count = np.count_nonzero(is_shifted)
     if count <= _MOST_SHIFTED * len(run.columns) or count < min(2, len(run.columns)):
         return []

@@ -108,6 +108,7 @@ async def submit_samples(request: Request, name: str, actor: Submitter) -> Respo
     database = database_of(request)
     try:
         deployed = await remembered(request, current.current, name, options.version)
+        await database.keep_step()
         given = actor, deployed, files, is_upload, options, retry
         intake = _intake(*given) if is_quick else await run_in_threadpool(_intake, *given)
     except Refusal as refusal:
