@@ -13,7 +13,15 @@ from pathlib import Path
 
 from benchmarks.serving.exports import export, install_peers
 from benchmarks.serving.load import PLATE, SINGLE, measure, write_bodies
-from benchmarks.serving.servers import ONNX, SCIKIT_LEARN, bentoml, mlflow, mlserver, panelscore
+from benchmarks.serving.servers import (
+    ONNX,
+    SCIKIT_LEARN,
+    bentoml,
+    mlflow,
+    mlserver,
+    panelscore,
+    panelscore_on_postgresql,
+)
 from panelscore.resources import MODELS
 from panelscore.scoring.bundle import load
 
@@ -25,6 +33,7 @@ QUICK = {
 }
 EVERY = QUICK | {
     "Panelscore, 2 workers": partial(panelscore, workers=2),
+    "Panelscore, PostgreSQL": panelscore_on_postgresql,
     "MLServer + ONNX Runtime, 2 workers": partial(mlserver, runtime=ONNX, workers=2),
     "MLServer + ONNX Runtime, batching": partial(mlserver, runtime=ONNX, batch=16),
     "MLServer + scikit-learn, 2 workers": partial(mlserver, runtime=SCIKIT_LEARN, workers=2),

@@ -4,7 +4,7 @@ import os
 import subprocess
 import time
 from collections.abc import Callable
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
 import httpx2
@@ -17,7 +17,7 @@ from panelscore.audit.verify import verify
 from panelscore.submissions.tables import submissions
 from panelscore.web.features import gathered
 from tests.support.command import run
-from tests.support.databases import free_port, open_from
+from tests.support.databases import Postgres, free_port, open_from
 from tests.support.machine import CHECKOUT
 from tests.support.server import Server
 
@@ -36,8 +36,18 @@ class Running(NamedTuple):
 
 
 @contextmanager
-def panelscore(folder, manifest, workers):
+def panelscore_on_postgresql(folder, manifest):
+    with (
+        closing(Postgres(fsync="on")) as server,
+        panelscore(folder, manifest, 1, server.url) as app,
+    ):
+        yield app
+
+
+@contextmanager
+def panelscore(folder, manifest, workers, database_url=""):
     environment = {"PANELSCORE_DATA_DIR": str(folder / f"data-{workers}")}
+    environment |= {"PANELSCORE_DATABASE_URL": database_url} if database_url else {}
     os.environ.pop("PANELSCORE_DATABASE_URL", None)
     os.environ.update(environment)
     headers = {"authorization": f"Bearer {run('keys', 'create', 'benchmark').stdout.strip()}"}

@@ -12,11 +12,12 @@ from sqlalchemy import func, select
 from panelscore.accounts import lab
 from panelscore.audit import trail
 from panelscore.audit.actor import SYSTEM
-from panelscore.audit.tables import events
+from panelscore.audit.tables import chain_head, events
 from panelscore.audit.verify import verify
 from panelscore.errors import BadInput, Unavailable
 from panelscore.store import grouping
 from panelscore.store.cache import Cache
+from panelscore.store.driver import insert_rows
 from tests.support.databases import on_both_databases, open_from
 
 NOTED = trail.EventType("test.noted", "Noted")
@@ -207,3 +208,16 @@ def test_erased_rows_leave_no_trace_in_sqlites_files(database):
     database.erase_leftovers()
     for file in Path(database.url.database).parent.iterdir():
         assert b"SUBJECT-4711" not in file.read_bytes()
+
+
+@pytest.mark.parametrize("backend", ["postgresql"])
+def test_a_connection_lost_before_its_rows_are_sent_is_replaced(database):
+    def write_after_losing(connection):
+        process = connection.scalar(select(func.pg_backend_pid()))
+        with database.read() as other:
+            other.execute(select(func.pg_terminate_backend(process, 5000)))
+        insert_rows(connection, chain_head, [(1, "lost")])
+
+    with pytest.raises(Unavailable, match="cannot be reached"), database.write() as connection:
+        write_after_losing(connection)
+    assert send_together(database, note_all, ["after"]) == [1]

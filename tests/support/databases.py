@@ -25,7 +25,8 @@ def free_port():
 class Postgres:
     """A throw-away server that listens only on a socket in its own private folder."""
 
-    def __init__(self):
+    def __init__(self, fsync="off"):
+        self._fsync = fsync
         installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
         initdb = require(installed[-1] if installed else shutil.which("initdb"), "PostgreSQL")
         self._programs = Path(initdb).resolve().parent
@@ -39,7 +40,7 @@ class Postgres:
         self.start()
 
     def start(self):
-        options = f"-k {self._folder} -c listen_addresses='' -c fsync=off"
+        options = f"-k {self._folder} -c listen_addresses='' -c fsync={self._fsync}"
         self._run("pg_ctl", "start", "-w", "-l", self._folder / "log", "-o", options)
 
     def stop(self):

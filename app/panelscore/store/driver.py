@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple, NoReturn
 
 from sqlalchemy import Connection, Dialect, Table
 
-from panelscore.store.engines import SQLITE_ERRORS, explain_sqlite
+from panelscore.store.engines import explain
 from panelscore.store.schema import Timestamp
 
 Row = tuple[Any, ...]
@@ -17,6 +17,12 @@ Row = tuple[Any, ...]
 _ROWS_IN_STATEMENT = 32
 
 
+class _Field(NamedTuple):
+    name: str  # in quotes
+    kind: str
+    convert: Callable[[Any], Any] | None
+
+
 def execute(connection: Connection, statement: str, parameters: Row = ()) -> Sequence[Any]:
     """Plain SQL in an open transaction. The parameters are marked as the driver expects."""
     if connection.dialect.name != "sqlite":
@@ -24,10 +30,8 @@ def execute(connection: Connection, statement: str, parameters: Row = ()) -> Seq
         return result.all() if result.returns_rows else []
     try:
         return connection.connection.cursor().execute(statement, parameters).fetchall()
-    except SQLITE_ERRORS as error:
-        if refusal := explain_sqlite(error):
-            raise refusal from error
-        raise
+    except Exception as error:
+        _raise_explained(error, connection)
 
 
 def begin(connection: Connection, statement: str) -> None:
@@ -43,46 +47,71 @@ def begin(connection: Connection, statement: str) -> None:
 
 
 def insert_rows(connection: Connection, table: Table, rows: Sequence[Row]) -> None:
-    """Each row has every column, in the table's order: a moment, or what the driver knows."""
-    if not rows:
-        return
-    is_sqlite = connection.dialect.name == "sqlite"
-    layout = zip(_layout(table, connection.dialect), zip(*rows, strict=True), strict=True)
-    # Binding is most of the work, so a column of one value is bound once, or left out if empty.
+    """Each row has every column, in the table's order: a moment, or a plain value of its type."""
+    if rows:
+        layout = zip(_layout(table, connection.dialect), zip(*rows, strict=True), strict=True)
+        (_insert if connection.dialect.name == "sqlite" else _copy)(connection, table, layout)
+
+
+def _insert(connection: Connection, table: Table, columns: Iterable[tuple[_Field, Row]]) -> None:
+    """Binding is most of the work, so a column of one value is bound once, or left out if empty."""
     shared: dict[str, Any] = {}
     varying: dict[str, Iterable[Any]] = {}
-    for (name, convert), cells in layout:
+    for (name, _, convert), cells in columns:
         first = cells[0]
         is_same = first is cells[-1] and cells.count(first) == len(cells)
         if is_same and first is None:
             continue
-        if is_same and is_sqlite and len(rows) > 1:
+        if is_same and len(cells) > 1:
             shared[name] = convert(first) if convert else first
         else:
             varying[name] = map(convert, cells) if convert else cells
-    names, filled = (*shared, *varying), zip(*varying.values(), strict=True)
-    if not is_sqlite:
-        connection.exec_driver_sql(_insert(table.name, names, "%s", 0, 1), list(filled))
-        return
-    while cells := tuple(chain.from_iterable(islice(filled, _ROWS_IN_STATEMENT))):
-        statement = _insert(table.name, names, "?", len(shared), len(cells) // len(varying))
+    names, rows = (*shared, *varying), zip(*varying.values(), strict=True)
+    while cells := tuple(chain.from_iterable(islice(rows, _ROWS_IN_STATEMENT))):
+        statement = _statement(table.name, names, len(shared), len(cells) // len(varying))
         execute(connection, statement, (*shared.values(), *cells))
 
 
+def _copy(connection: Connection, table: Table, columns: Iterable[tuple[_Field, Row]]) -> None:
+    given = {
+        field: map(field.convert, cells) if field.convert else cells for field, cells in columns
+    }
+    statement = f"COPY {table.name} ({', '.join(field.name for field in given)}) FROM STDIN BINARY"
+    try:
+        with connection.connection.cursor().copy(statement) as copy:
+            copy.set_types([field.kind for field in given])
+            for row in zip(*given.values(), strict=True):
+                copy.write_row(row)
+    except Exception as error:
+        _raise_explained(error, connection)
+
+
+def _raise_explained(error: Exception, connection: Connection) -> NoReturn:
+    if refusal := explain(error, connection.dialect):
+        raise refusal from error
+    raise error
+
+
 @lru_cache
-def _layout(table: Table, dialect: Dialect) -> list[tuple[str, Callable[[Any], Any] | None]]:
-    """Each column's name, and its conversion. Rows stored together share their moment."""
+def _layout(table: Table, dialect: Dialect) -> list[_Field]:
+    """Rows stored together share their moment, so its conversion is remembered."""
     convert = Timestamp().dialect_impl(dialect).bind_processor(dialect)
     moment = convert and lru_cache(maxsize=1)(convert)
-    return [(c.name, moment if isinstance(c.type, Timestamp) else None) for c in table.columns]
+    return [
+        _Field(
+            f'"{column.name}"',
+            column.type.compile(dialect).lower().partition(" collate")[0],
+            moment if isinstance(column.type, Timestamp) else None,
+        )
+        for column in table.columns
+    ]
 
 
 @lru_cache(maxsize=1024)
-def _insert(table: str, columns: tuple[str, ...], mark: str, shared: int, count: int) -> str:
+def _statement(table: str, columns: tuple[str, ...], shared: int, count: int) -> str:
     """The first `shared` columns have one parameter for all rows."""
-    names = ", ".join(f'"{name}"' for name in columns)
-    row = f"({', '.join([mark] * (len(columns) - shared))})"
+    row = f"({', '.join('?' * (len(columns) - shared))})"
     source = f"VALUES {', '.join([row] * count)}"
     if shared:
-        source = f"SELECT {f'{mark}, ' * shared}* FROM ({source})"
-    return f"INSERT INTO {table} ({names}) {source}"
+        source = f"SELECT {'?, ' * shared}* FROM ({source})"
+    return f"INSERT INTO {table} ({', '.join(columns)}) {source}"

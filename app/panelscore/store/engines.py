@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import orjson
-from sqlalchemy import URL, Engine, create_engine, event, exc, make_url
+from sqlalchemy import URL, Dialect, Engine, create_engine, event, exc, make_url
 from sqlalchemy.engine import ExceptionContext
 
 from panelscore.errors import BadInput, NotFound, Refusal, Unavailable
@@ -20,7 +20,6 @@ UNWRITABLE = "The database file cannot be read or written. Check its disk and it
 DAMAGED = "The database file is damaged, or is not a database. Restore a backup."
 _UNSTORABLE = "A number is too large, or a text holds a character that cannot be stored."
 
-SQLITE_ERRORS = (sqlite3.Error, OverflowError, UnicodeEncodeError)
 _SQLITE_FAULTS = {
     sqlite3.SQLITE_BUSY: BUSY,
     sqlite3.SQLITE_PROTOCOL: BUSY,
@@ -38,6 +37,11 @@ _POSTGRESQL_FAULTS = {
     "53100": FULL,
     "55P03": BUSY,
 }
+# The default method takes longer over an upload than all the rest of storing it.
+_QUICK_COMPRESSION = """
+    SELECT set_config(name, 'lz4', false) FROM pg_settings
+    WHERE name = 'default_toast_compression' AND 'lz4' = ANY (enumvals)
+"""
 
 
 def database_url(settings: Settings, *, create: bool = True) -> URL:
@@ -133,6 +137,7 @@ def _postgresql_engine(url: URL, lock_wait: float, writes: bool, **options: Any)
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
         connection.execute(f"SET lock_timeout = {round(lock_wait * 1000)}")
+        connection.execute(_QUICK_COMPRESSION)
         # If this machine vanishes while it holds the write lock, the server must notice soon.
         connection.execute("SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 5")
         connection.execute("SET jit = off")  # compiling takes longer than any query here
@@ -144,24 +149,23 @@ def _postgresql_engine(url: URL, lock_wait: float, writes: bool, **options: Any)
     return engine
 
 
-def explain_sqlite(error: BaseException) -> Refusal | None:
-    if isinstance(error, OverflowError | UnicodeEncodeError | sqlite3.DataError):
+def explain(error: BaseException, dialect: Dialect) -> Refusal | None:
+    """What an error of the driver means to a user, if anything."""
+    driver = dialect.loaded_dbapi
+    if isinstance(error, OverflowError | UnicodeEncodeError | driver.DataError):
         return BadInput(_UNSTORABLE)
-    message = _SQLITE_FAULTS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
-    return Unavailable(message) if message else None
-
-
-def _explain(context: ExceptionContext) -> Refusal | None:
-    error = context.original_exception
-    if isinstance(context.sqlalchemy_exception, exc.DataError):
-        return BadInput(_UNSTORABLE)
-    if isinstance(error, SQLITE_ERRORS):
-        return explain_sqlite(error)
+    if dialect.name == "sqlite":
+        message = _SQLITE_FAULTS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+        return Unavailable(message) if message else None
     state = getattr(error, "sqlstate", None) or ""
     if state.startswith("54"):
         return BadInput("A text is too long to be stored.")
     if state in _POSTGRESQL_FAULTS:
         return Unavailable(_POSTGRESQL_FAULTS[state])
-    if context.is_disconnect or isinstance(context.sqlalchemy_exception, exc.OperationalError):
-        return Unavailable(UNREACHABLE)
-    return None
+    return Unavailable(UNREACHABLE) if isinstance(error, driver.OperationalError) else None
+
+
+def _explain(context: ExceptionContext) -> Refusal | None:
+    is_lost = context.is_disconnect and context.dialect.name != "sqlite"
+    refusal = explain(context.original_exception, context.dialect)
+    return refusal or (Unavailable(UNREACHABLE) if is_lost else None)
