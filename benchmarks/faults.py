@@ -32,7 +32,7 @@ CONNECTIONS = 8
 
 
 class Load:
-    """Senders of a few samples or, one time in ten, a plate. They remember what was acknowledged."""
+    """Senders of a few samples, or at times a plate, who remember what was acknowledged."""
 
     def __init__(self, server, key):
         self._port, self.key = server.port, key

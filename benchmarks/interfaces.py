@@ -19,13 +19,12 @@ from panelscore.panels.writing import to_csv
 from panelscore.resources import MODELS
 from panelscore.scoring.bundle import load
 from panelscore.scoring.examples import simulate
-from tests.lims import messages
 from tests.support.command import run
 from tests.support.exports import as_workbook
 from tests.support.service import PASSWORD
 
 SIZES = (1, 96) if "--quick" in sys.argv else (1, 96, 960, 9600)
-LARGEST_MESSAGE = 960
+LARGEST_PDF = 960
 ROUNDS = 3
 MANIFEST = load(MODELS / MODEL).manifest
 NAMES = [analyte.name for analyte in MANIFEST.analytes]
@@ -44,12 +43,6 @@ def as_json(table):
         {"id": row[0], "values": dict(zip(NAMES, row[1:], strict=True))} for row in table[1:]
     ]
     return orjson.dumps({"samples": samples})
-
-
-def as_samples(table):
-    for sample_id, *row in table[1:]:
-        values = [messages.Value(*each, "{area}") for each in zip(NAMES, row, strict=True)]
-        yield messages.Sample(sample_id, values, patient=sample_id, code=MODEL)
 
 
 def seconds(act, prepare=lambda: None):
@@ -72,33 +65,21 @@ def command_line(size, file):
 def rest(size, client):
     submit = f"/api/v1/models/{MODEL}/submissions"
 
-    def post(path, content_type, write):
-        headers = {"content-type": content_type}
-        return seconds(
-            lambda body: client.post(path, content=body, headers=headers).raise_for_status(),
-            lambda: write(grid(size)),
-        )
+    def post(body):
+        headers = {"content-type": "application/json"}
+        client.post(submit, content=body, headers=headers).raise_for_status()
 
     def upload(content):
         return client.post(submit, files={"file": ("plate", content)}).raise_for_status().json()
 
-    def fhir(table):
-        return orjson.dumps(messages.bundle(*as_samples(table)))
-
-    def hl7(table):
-        return messages.oru(*as_samples(table), control_id=table[1][0])
-
-    yield "REST: submit JSON", post(submit, "application/json", as_json)
+    yield "REST: submit JSON", seconds(post, lambda: as_json(grid(size)))
     yield "REST: submit CSV", seconds(upload, lambda: to_csv(grid(size)).encode())
     yield "REST: submit xlsx", seconds(upload, lambda: as_workbook(Plate=grid(size)))
-    fits = size <= LARGEST_MESSAGE
-    yield "REST: submit FHIR", post("/fhir/$score", "application/fhir+json", fhir) if fits else None
-    yield "REST: submit HL7", post("/api/v1/hl7", "x-application/hl7-v2+er7", hl7) if fits else None
     stored = f"/api/v1/submissions/{upload(to_csv(grid(size)).encode())['id']}"
     for task, path in {
         "fetch JSON": stored,
         "download xlsx": f"{stored}/downloads/results.xlsx",
-        "download PDF": f"{stored}/report.pdf" if fits else None,
+        "download PDF": f"{stored}/report.pdf" if size <= LARGEST_PDF else None,
         "recompute": f"{stored}/recomputation",
     }.items():
         took = path and seconds(lambda _, path=path: client.get(path).raise_for_status())
