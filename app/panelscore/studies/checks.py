@@ -7,7 +7,6 @@ from sqlalchemy import Connection
 from panelscore.errors import BadInput
 from panelscore.panels.panel import Panel
 from panelscore.registry.current import Deployed, versions_of
-from panelscore.scoring.score import score
 from panelscore.studies.plans import Plan
 from panelscore.training import columns
 from panelscore.training.options import Options
@@ -75,13 +74,14 @@ def _check_validation(panel: Panel, deployed: Deployed, options: Options) -> Non
     from panelscore.training.cohort import labelled_rows
     from panelscore.training.prognostic.intake import take_in
     from panelscore.training.prognostic.validation import score_patients
+    from panelscore.training.validate import score_cohort
 
     if options.recipe == PROGNOSTIC:
-        score_patients(take_in(panel, options).source, deployed.model, options, deployed.settings)
+        score_patients(take_in(panel, options), deployed.model, options, deployed.settings)
         return
     panel = chosen_rows(panel, options)
     labelled_rows(columns.samples_only(panel, options.input)[0], options, both=False)
-    results = score(panel, deployed.model, deployed.settings, options.input)
+    results = score_cohort(panel, deployed.model, options, deployed.settings)
     if "scored" not in results.statuses:
         reason = next((flags[0].message for flags in results.flags.values() if flags), "")
         advice = "If an input is in another column, give that under “The model's inputs”."

@@ -50,15 +50,20 @@ def cells(panel: Panel, name: str, option: str) -> list[str]:
     return [entry.strip() for entry in panel.text(find(panel, name, option))]
 
 
-def samples_only(panel: Panel, choices: Choices) -> tuple[Panel, list[str]]:
-    """The panel without controls, excluded injections and unjoined ids, and a note of those."""
+def row_kinds(panel: Panel, choices: Choices) -> list[str]:
+    """Each row's role, unless something else leaves it out."""
     lacking = unjoined(panel)
-    reasons = [
+    return [
         "excluded" if sample in choices.excluded else "not joined" if row in lacking else role.value
         for row, (sample, role) in enumerate(
             zip(panel.sample_ids, roles_of(panel, choices), strict=True)
         )
     ]
+
+
+def samples_only(panel: Panel, choices: Choices) -> tuple[Panel, list[str]]:
+    """The panel without controls, excluded injections and unjoined ids, and a note of those."""
+    reasons = row_kinds(panel, choices)
     rows = [row for row, reason in enumerate(reasons) if reason == Role.SAMPLE]
     others = Counter(reason for reason in reasons if reason != Role.SAMPLE)
     if not others:

@@ -70,13 +70,17 @@ def validate(
     return validate_screening(panel, model, options, settings)
 
 
+def score_cohort(panel: Panel, model: Model, options: Options, settings: LabSettings) -> Results:
+    if model.manifest.pool_normalised:
+        panel = in_named_batches(panel, options)
+    return score(panel, model, settings, options.input)
+
+
 def validate_screening(
     panel: Panel, model: Model, options: Options, settings: LabSettings = DEFAULT_SETTINGS
 ) -> Validation:
     panel = chosen_rows(panel, options)
-    if model.manifest.pool_normalised:
-        panel = in_named_batches(panel, options)
-    results = score(panel, model, settings, options.input)
+    results = score_cohort(panel, model, options, settings)
     specimens = np.flatnonzero(np.array(results.statuses) != "control")
     labelled, is_case, notes = labelled_rows(panel.take(specimens.tolist()), options, both=False)
     rows = specimens[labelled].tolist()

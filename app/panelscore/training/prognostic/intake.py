@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from panelscore.basics import Bools, Floats, Record
+from panelscore.basics import Bools, Floats, Ints, Record
 from panelscore.errors import BadInput, listed
-from panelscore.panels.panel import Panel
+from panelscore.panels.panel import Panel, Role
 from panelscore.statistics.survival.analysis import Labels, Patients, complete, levels_of
 from panelscore.statistics.survival.follow_up import FollowUp
 from panelscore.training import columns, rows
@@ -34,6 +34,8 @@ class Intake:
     patients: Patients
     accounting: Accounting
     notes: tuple[str, ...]
+    run: Panel  # what a lab would score: controls too, and every sample that meets `where`
+    places: Ints  # of the patients in the run
 
 
 def take_in(panel: Panel, options: Options) -> Intake:
@@ -50,6 +52,9 @@ def take_in(panel: Panel, options: Options) -> Intake:
 
     for condition in options.where:
         leave_out(f"not {condition}", ~rows.meeting(samples, condition, options))
+    is_sample = np.array(columns.row_kinds(panel, options.input)) == Role.SAMPLE
+    is_run = ~is_sample
+    is_run[is_sample] = kept
     time = rows.numbers(samples, options.time, "--time")
     leave_out("no time", np.isnan(time))
     leave_out("negative time", time < 0)
@@ -73,7 +78,9 @@ def take_in(panel: Panel, options: Options) -> Intake:
         zero_times=(follow_up.time == 0).sum(),
         without_covariates=np.isnan(patients.covariates).any(axis=1).sum(),
     )
-    return Intake(source, patients, accounting, (*samples.notes, *control_notes))
+    run = rows.without_missing_codes(panel, options).take(np.flatnonzero(is_run).tolist())
+    places = np.searchsorted(np.flatnonzero(is_run), np.flatnonzero(is_sample)[kept])
+    return Intake(source, patients, accounting, (*samples.notes, *control_notes), run, places)
 
 
 def _events(codes: Labels, kept: Bools, options: Options) -> tuple[Bools, Bools]:

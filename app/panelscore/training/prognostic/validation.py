@@ -11,15 +11,14 @@ from panelscore.panels.names import fold
 from panelscore.panels.panel import Panel
 from panelscore.scoring.bundle import Model
 from panelscore.scoring.results import Results
-from panelscore.scoring.score import score
 from panelscore.scoring.settings import DEFAULT_SETTINGS, LabSettings
 from panelscore.statistics.survival.analysis import analyse
 from panelscore.training.options import Options
 from panelscore.training.prognostic import ready_made
-from panelscore.training.prognostic.intake import take_in
+from panelscore.training.prognostic.intake import Intake, take_in
 from panelscore.training.prognostic.study import Validation, cautions, group_labels, summarise
 from panelscore.training.prognostic.times import times_for
-from panelscore.training.validate import cohort_warnings
+from panelscore.training.validate import cohort_warnings, score_cohort
 
 Graded = tuple[Bools, Floats, Ints, list[str]]  # who has a group; their scores and groups; labels
 
@@ -37,9 +36,9 @@ def validate(
         method = f"The groups in the column '{options.groups}'"
         notes.append(f"These figures are for '{options.groups}'. The model was not applied.")
     else:
-        results = score_patients(intake.source, model, options, settings)
-        rows, scores, groups, names = _graded(results)
-        warnings = cohort_warnings(results, list(range(len(rows))))
+        results = score_patients(intake, model, options, settings)
+        rows, scores, groups, names = _graded(results, intake.places.tolist())
+        warnings = cohort_warnings(results, intake.places.tolist())
         method = "The frozen model, applied unchanged"
     patients = intake.patients[rows]
     times = times_for(patients.follow_up, options)
@@ -57,16 +56,20 @@ def validate(
     )
 
 
-def score_patients(source: Panel, model: Model, options: Options, settings: LabSettings) -> Results:
+def score_patients(
+    intake: Intake, model: Model, options: Options, settings: LabSettings
+) -> Results:
+    """Their whole run is scored, so that batch QC applies."""
+    source = intake.source
     try:
-        results = score(source, model, settings, options.input)
+        results = score_cohort(intake.run, model, options, settings)
     except NeedsDecision as refusal:
         _ask_for_score_columns(source, model, options, refusal.questions)
         raise
-    if "scored" not in results.statuses:
+    if all(results.scores[row] is None for row in intake.places):
         _ask_for_score_columns(source, model, options)
-        reason = next((flags[0].message for flags in results.flags.values() if flags), "")
-        raise BadInput(f"The model scored none of the {len(source)} patients. {reason}".strip())
+        reason = results.flags[int(intake.places[0])][0].message
+        raise BadInput(f"The model scored none of the {len(source)} patients. {reason}")
     return results
 
 
@@ -103,8 +106,9 @@ def _holds_answers(values: Floats, analyte: Analyte) -> bool:
     return bool(levels) and levels <= {answer.code for answer in analyte.answers}
 
 
-def _graded(results: Results) -> Graded:
-    rows, calls = np.array(results.statuses) == "scored", results.model.manifest.decision.calls
-    scores = np.array([value for value in results.scores if value is not None])
-    groups = np.array([calls.index(call) for call in results.calls if call])
+def _graded(results: Results, places: list[int]) -> Graded:
+    rows = np.array(results.statuses)[places] == "scored"
+    calls = results.model.manifest.decision.calls
+    scores = np.array([value for row in places if (value := results.scores[row]) is not None])
+    groups = np.array([calls.index(call) for row in places if (call := results.calls[row])])
     return rows, scores, groups, group_labels(len(calls))
