@@ -4,6 +4,7 @@ from typing import Any
 
 from panelscore.panels.analytes import Analyte
 from panelscore.panels.json_schemas import SamplesForm
+from panelscore.scoring.limits import LARGEST_VALUE, possible_range
 from panelscore.scoring.manifest import Manifest
 
 
@@ -32,8 +33,8 @@ def _value(analyte: Analyte, may_be_missing: bool) -> dict[str, Any]:
         allowed += [answer.code for answer in analyte.answers if analyte.kind == "ordinal"]
         described["enum"] = allowed + [None] * may_be_missing
     else:
-        least = max(analyte.minimum or 0, 0) if analyte.kind == "abundance" else analyte.minimum
+        least, most = (end if abs(end) < LARGEST_VALUE else None for end in possible_range(analyte))
         # Text is a qualifier, such as <LOD.
         types = ["number", "string", "null"] if may_be_missing else ["number"]
-        described |= {"type": types, "minimum": least, "maximum": analyte.maximum}
+        described |= {"type": types, "minimum": least, "maximum": most}
     return {key: part for key, part in described.items() if part is not None}

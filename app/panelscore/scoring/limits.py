@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from panelscore.basics import Bools, Floats
+from panelscore.panels.analytes import Analyte
 from panelscore.scoring.manifest import Manifest
 
 # Beyond this a value is no measurement, and float32 trees would overflow.
@@ -37,13 +38,17 @@ class Limits:
         return np.array([(span.low, span.high) for span in spans])
 
 
+def possible_range(analyte: Analyte) -> tuple[float, float]:
+    low = -LARGEST_VALUE if analyte.minimum is None else analyte.minimum
+    high = LARGEST_VALUE if analyte.maximum is None else analyte.maximum
+    return max(low, 0.0) if analyte.kind == "abundance" else low, high
+
+
 def limits_of(manifest: Manifest) -> Limits:
     analytes = manifest.analytes
     kinds = np.array([analyte.kind for analyte in analytes])
     is_abundance = kinds == "abundance"
-    minima = [-LARGEST_VALUE if a.minimum is None else a.minimum for a in analytes]
-    maxima = [LARGEST_VALUE if a.maximum is None else a.maximum for a in analytes]
-    possible = Span(np.where(is_abundance, np.maximum(minima, 0.0), minima), np.array(maxima))
+    possible = Span(*map(np.array, zip(*map(possible_range, analytes), strict=True)))
     central = usual = believable = possible
     if reference := manifest.reference:
         central = Span(reference.fifth, reference.ninety_fifth)

@@ -14,7 +14,7 @@ from panelscore.panels.matching import match
 from panelscore.panels.names import fold
 from panelscore.panels.panel import Mark, Panel
 from panelscore.panels.units import is_area
-from panelscore.scoring.limits import LARGEST_VALUE
+from panelscore.scoring.limits import possible_range
 from panelscore.training.answers import answers_from, is_unknown
 from panelscore.training.columns import position
 from panelscore.training.guards import is_text
@@ -68,9 +68,7 @@ def matched(panel: Panel, analytes: Sequence[Analyte], options: Options) -> Pane
     values, marks = found.values.copy(), found.marks.copy()
     faults = []
     for index, analyte in enumerate(analytes):
-        low = -LARGEST_VALUE if analyte.minimum is None else analyte.minimum
-        high = LARGEST_VALUE if analyte.maximum is None else analyte.maximum
-        low = max(low, 0) if analyte.kind == "abundance" else low
+        low, high = possible_range(analyte)
         column = values[:, index]
         is_faulty = (marks[:, index] == Mark.TEXT) | (column < low) | (column > high)
         for row in np.flatnonzero(is_faulty).tolist():
