@@ -1,4 +1,4 @@
-"""How long the monitoring page takes with many stored results.
+"""How long the monitoring pages take with many stored results.
 
 python -m benchmarks.monitoring [--quick] [--postgresql]
 
@@ -34,6 +34,7 @@ from panelscore.web.app import create_served_app, prepare
 from tests.support.databases import Postgres
 
 MODEL = "crc-eml"
+PAGES = {"All models": "/monitoring", "One model": f"/monitoring/{MODEL}"}
 VIEWS = 7
 
 
@@ -107,11 +108,12 @@ def add_results(total, size, database, deployed):
 
 
 def measure(total, size):
-    path = f"/monitoring/{MODEL}"
     with signed_in(partial(add_results, total, size)) as (client, _):
-        view(client, path)
-        readings._kept.clear()
-        return view(client, path), np.median([view(client, path) for _ in range(VIEWS)], axis=0)
+        for page, path in PAGES.items():
+            view(client, path)
+            readings._kept.clear()
+            first = view(client, path)
+            yield page, first, np.median([view(client, path) for _ in range(VIEWS)], axis=0)
 
 
 def view(client, path):
@@ -123,8 +125,9 @@ def view(client, path):
 
 if __name__ == "__main__":
     total, sizes = (30_000, [96]) if "--quick" in sys.argv else (1_000_000, [1, 96, 10_000])
-    print("| Results | A submission | First view, ms (CPU) | Later views, ms (CPU) |")
-    print("|--:|--:|--:|--:|")
+    print("| Results | A submission | Page | First view, ms (CPU) | Later views, ms (CPU) |")
+    print("|--:|--:|---|--:|--:|")
     for size in sizes:
-        times = " | ".join(f"{wall:.0f} ({cpu:.0f})" for wall, cpu in measure(total, size))
-        print(f"| {total:,} | {size:,} | {times} |", flush=True)
+        for page, *views in measure(total, size):
+            times = " | ".join(f"{wall:.0f} ({cpu:.0f})" for wall, cpu in views)
+            print(f"| {total:,} | {size:,} | {page} | {times} |", flush=True)

@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.drift import halves
 from panelscore.audit.actor import SYSTEM
-from panelscore.monitoring import volume
+from panelscore.monitoring import volume, window
 from panelscore.monitoring.tables import outcomes
 from panelscore.panels.readers import read_files
 from panelscore.panels.writing import to_csv
@@ -17,6 +17,7 @@ from panelscore.scoring.templates import example_rows
 from panelscore.submissions.drafts import Intake
 from panelscore.submissions.submit import submit_blocking
 from panelscore.submissions.tables import submissions
+from tests.submissions.lab import words
 from tests.support.command import run
 from tests.support.databases import on_both_databases
 from tests.support.lab_models import install, send, usual_values
@@ -273,3 +274,24 @@ def test_the_training_cohort_itself_raises_no_alarm(lims, technician):
     assert lims.post("/api/v1/models/crc-eml/submissions", files=file).is_success
     found = overview(technician, "crc-eml")
     assert (found["drift_samples"], found["alarms"]) == (234, [])
+
+
+def test_the_list_shows_each_models_counts_and_alarms(lims, technician):
+    def row():
+        shown = words(technician.get("/monitoring"))
+        return shown.partition("toy · version 1")[2].replace(" · Research use only", "")
+
+    send(lims, [HIGH, LOW, LOW, EMPTY], list("abcd"))
+    assert row().startswith(" 4 33.3% 25.0% None Drift not checked")
+    send(lims, usual_values(40) * [1, 1, 1.8, 1, 1, 1])
+    assert row().startswith(" 44 ")
+    assert "1 to look at" in row()
+
+
+def test_only_the_latest_controls_are_charted(lims, technician, monkeypatch):
+    monkeypatch.setattr(window, "_MOST_CONTROLS", 5)
+    for run_number, pools in enumerate(np.split(100 + usual_values(9) / 100, 3)):
+        send(lims, pools, [f"QC_pool_{3 * run_number + row}" for row in range(3)])
+    asked = {"control": "Pools", "analyte": "Glycine"}
+    points = technician.get(f"{API}/monitoring/control", params=asked).json()["points"]
+    assert [point["label"] for point in points] == [f"QC_pool_{n}" for n in range(4, 9)]

@@ -41,11 +41,12 @@ def monitor(
     as_json: Json = False,
 ) -> None:
     """Volume, rates, drift, controls and accuracy, with any alarms."""
-    from panelscore.monitoring.overview import watch
+    from panelscore.monitoring.overview import overview_of, watch
     from panelscore.registry.current import any_version
 
     with open_registry().read() as connection:
-        overview = watch(connection, any_version(connection, name), by).overview
+        deployed = any_version(connection, name)
+        overview = overview_of(connection, deployed, watch(connection, deployed), by)
     if as_json:
         print_json(overview.model_dump(mode="json"))
     else:

@@ -11,7 +11,7 @@ from panelscore.monitoring import controls
 from panelscore.monitoring.activation import Activation, activate
 from panelscore.monitoring.comparison import Comparison, compare
 from panelscore.monitoring.outcomes import Receipt, add_outcomes
-from panelscore.monitoring.overview import Overview, watch
+from panelscore.monitoring.overview import Overview, overview_of, watch
 from panelscore.monitoring.volume import Step
 from panelscore.registry.api import Manager, Reasoned
 from panelscore.registry.current import any_version
@@ -62,7 +62,8 @@ def roll_back(actor: Manager, database: Db, name: str, swap: Swap) -> Activation
 
 @router.get("/monitoring")
 def get_monitoring(_: Watcher, connection: Reading, name: str, by: Step = "day") -> Overview:
-    return watch(connection, any_version(connection, name), by).overview
+    deployed = any_version(connection, name)
+    return overview_of(connection, deployed, watch(connection, deployed), by)
 
 
 @router.get("/monitoring/control")

@@ -1,5 +1,6 @@
 """Everything that monitoring knows about one model, and what in it needs attention."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,15 +37,17 @@ class Overview(Record):
 
 @dataclass(frozen=True, eq=False)
 class Watch:
-    """An overview, and the values behind its charts."""
+    """The checks that can raise an alarm, and the values behind their charts."""
 
-    overview: Overview
+    alarms: list[str]
+    score_shift: drift.Direction | None
+    shifts: list[drift.Shift]
     values: Floats  # samples, newest first, x analytes
     scored: list[Result]  # by this version
     controls: dict[str, Control]
 
 
-def watch(connection: Connection, deployed: Deployed, step: Step = "day") -> Watch:
+def watch(connection: Connection, deployed: Deployed) -> Watch:
     manifest = deployed.model.manifest
     window = latest_samples(connection, deployed.name, max(drift.WINDOWS))
     read = readings(connection, deployed, window, read_samples) if manifest.reference else ()
@@ -59,20 +62,23 @@ def watch(connection: Connection, deployed: Deployed, step: Step = "day") -> Wat
     score_shift = drift.score_shift(manifest, np.array([result.score for result in scored]))
     shifts = drift.analyte_shifts(manifest, values)
     controls = controls_in_use(connection, deployed)
-    summaries = [control.summary() for control in controls.values()]
-    point = operating_point(manifest, deployed.settings)
-    overview = Overview(
+    alarms = _drift_alarms(shifts, score_shift) + _control_alarms(controls.values())
+    return Watch(alarms, score_shift, shifts, values, scored, controls)
+
+
+def overview_of(connection: Connection, deployed: Deployed, watched: Watch, step: Step) -> Overview:
+    point = operating_point(deployed.model.manifest, deployed.settings)
+    return Overview(
         model=deployed.model.identity,
-        alarms=_drift_alarms(shifts, score_shift) + _control_alarms(summaries),
+        alarms=watched.alarms,
         volume=volume(connection, deployed.name, lab.current(connection).zone, step),
         expected_positive_rate=point.positive_rate if point else None,
-        drift_samples=len(values),
-        score_shift=score_shift,
-        analytes=shifts,
-        controls=summaries,
+        drift_samples=len(watched.values),
+        score_shift=watched.score_shift,
+        analytes=watched.shifts,
+        controls=[control.summary() for control in watched.controls.values()],
         outcomes=accuracy_by_version(connection, deployed.name),
     )
-    return Watch(overview, values, scored, controls)
 
 
 def _drift_alarms(shifts: list[drift.Shift], score_shift: drift.Direction | None) -> list[str]:
@@ -93,11 +99,11 @@ def _drift_alarms(shifts: list[drift.Shift], score_shift: drift.Direction | None
     return alarms
 
 
-def _control_alarms(controls: list[ControlSummary]) -> list[str]:
+def _control_alarms(controls: Iterable[Control]) -> list[str]:
     """Only against limits that the lab has fixed: provisional ones move with the window."""
     return [
         f"In its latest run, control '{each.control}' breaks Westgard rules for "
         f"{listed(each.alarming, 5)}."
-        for each in controls
-        if each.fixed_at and each.alarming
+        for each in (control.summary() for control in controls if control.fixed_at)
+        if each.alarming
     ]

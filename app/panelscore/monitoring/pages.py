@@ -5,12 +5,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response, UploadFile
 
+from panelscore.accounts import lab
 from panelscore.accounts.access import Admin, Reviewer, Technician
 from panelscore.monitoring import controls, drift, figures, outcomes, westgard
 from panelscore.monitoring.activation import activate
 from panelscore.monitoring.comparison import compare
-from panelscore.monitoring.overview import watch
-from panelscore.monitoring.volume import MOST_SUBMISSIONS, Step
+from panelscore.monitoring.overview import overview_of, watch
+from panelscore.monitoring.volume import MOST_SUBMISSIONS, Step, volume
 from panelscore.panels.choices import Choices
 from panelscore.panels.readers import read_files
 from panelscore.registry import cards, lifecycle
@@ -25,8 +26,13 @@ router = APIRouter(include_in_schema=False)
 
 @router.get("/monitoring")
 def list_models(request: Request, _: Technician, connection: Reading) -> Response:
+    zone = lab.current(connection).zone
     models = [
-        (cards.summary(connection, each), watch(connection, each).overview)
+        (
+            cards.summary(connection, each),
+            volume(connection, each.name, zone, "day").total,
+            watch(connection, each),
+        )
         for each in cards.every_model(connection)
     ]
     return render(request, "monitoring/list.html", models=models)
@@ -44,8 +50,8 @@ def show_model(
     control_analyte: str = "",
 ) -> Response:
     deployed = any_version(connection, name)
-    watched = watch(connection, deployed, by)
-    shifts = {shift.analyte: shift for shift in watched.overview.analytes}
+    watched = watch(connection, deployed)
+    shifts = {shift.analyte: shift for shift in watched.shifts}
     chart = None
     if shown := watched.controls.get(control) or next(iter(watched.controls.values()), None):
         first = next(iter(shown.summary().rejected), shown.analytes[0])
@@ -55,6 +61,7 @@ def show_model(
         "monitoring/model.html",
         **about(connection, deployed),
         watched=watched,
+        overview=overview_of(connection, deployed, watched, by),
         shift=shifts.get(analyte) or next(iter(shifts.values()), None),
         chart=chart,
         figures=figures,

@@ -55,11 +55,12 @@ def latest_samples(connection: Connection, name: str, most: int) -> Window:
 
 def latest_controls(connection: Connection, name: str) -> Window:
     conditions = [*counted(name), HAS_CONTROLS, submissions.c.revises.is_(None)]
-    owners, searched = [], 0
+    owners, searched, controls = [], 0, 0
     for submission in _latest(connection, conditions, _MOST_RUNS):
         owners.append(submission)
         searched += submission.samples
-        if searched >= _MOST_SEARCHED:
+        controls += submission.controls
+        if searched >= _MOST_SEARCHED or controls >= _MOST_CONTROLS:
             break
     own = or_(false(), *map(stored.of_submission, owners))
     # Sorted here, since SQLite would read the whole table to give them in order.
