@@ -3,6 +3,7 @@ import pytest
 from sqlalchemy import func, select
 
 from panelscore.audit.tables import events
+from panelscore.monitoring import comparison
 from panelscore.registry import checks, current, resolving, shipped, tables
 from tests.support.databases import on_both_databases
 from tests.support.lab_models import install, post, send, usual_values
@@ -115,6 +116,29 @@ def test_comparison_counts_changed_calls_and_accuracy_on_known_outcomes(manager,
     assert found["active"]["auc"] == 1
     assert found["candidate"]["auc"] < 0.2
     assert with_key("models").get(f"{API}/versions/2/comparison").json()["pairs"] == []
+
+
+def test_comparison_counts_one_persons_samples_as_one_as_monitoring_does(manager):
+    people = [f"P{row // 3}" for row in range(30)]
+    results = send(manager, np.repeat(usual_values(10), 3, axis=0), subject_id=people)["results"]
+    known = {each["sample_id"]: row < 15 for row, each in enumerate(results)}
+    manager.post(f"{API}/outcomes", json={"outcomes": known})
+    add(manager, make_model(version="2"))
+    found = manager.get(f"{API}/versions/2/comparison").json()
+    (monitored,) = manager.get(f"{API}/monitoring").json()["outcomes"]
+
+    accuracy = found["candidate"]["calls"]["accuracy"]
+    assert 0 < (share := accuracy["value"]) < 1
+    assert accuracy["standard_error"] == pytest.approx(np.sqrt(share * (1 - share) / 10))
+    assert found["active"]["calls"] == found["candidate"]["calls"] == monitored["calls"]
+
+
+def test_comparison_does_not_refuse_a_part_of_a_file_that_passed_whole(manager, monkeypatch):
+    values = usual_values(30)
+    values[20:, 1] *= 4
+    send(manager, values)
+    monkeypatch.setattr(comparison, "MOST_SAMPLES", 10)
+    assert manager.get(f"{API}/versions/1/comparison").json()["samples"] == 10
 
 
 @pytest.mark.parametrize(
