@@ -29,10 +29,10 @@ def correct(client, status, **edits):
     return answer(client.post("/api/v1/results/1/correct", json=MOVE | edits), status)
 
 
-def cells(database):
+def cells(database, number=2):
     """The correction's stored input."""
     with database.read() as connection:
-        panel = input_of(connection, submissions_by_id(connection, [2])[2]).panel
+        panel = input_of(connection, submissions_by_id(connection, [number])[number]).panel
     by_column = {name: panel.text(at)[0] for at, name in enumerate(panel.names)}
     return by_column | {name: texts[0] for name, texts in panel.details.items()}
 
@@ -91,6 +91,16 @@ def test_the_form_returns_without_the_former_subjects_details(admin, database, s
     saved = admin.post(path, data=shown(unexplained) | second | {"reason": "Mixed up"})
     assert "is saved" in words(saved)
     assert personal(database) == expected
+
+
+def test_the_form_offers_the_same_person_even_with_nothing_to_ask(admin, lims, database):
+    content = table({"vial": [*HIGH[:-1], ""]}, COLUMNS, subject_id=["BAE"], Taurine=[61.5])
+    answer(upload(lims, content), 201)
+    form = admin.get("/results/2/correct")
+    assert "It is the same person" in words(form)
+    saved = admin.post("/results/2/correct", data=shown(form) | MOVE | {"same_person": "on"})
+    assert "is saved" in words(saved)
+    assert cells(database, 3)["Taurine"] == "61.5"
 
 
 @pytest.mark.parametrize(
