@@ -226,6 +226,7 @@ def test_a_purge_erases_nothing_until_each_cohort_is_deleted_or_kept(admin, lims
 
     form = {"id": "518", "again": "518", "reason": "Asked"}
     assert "with 60 samples" in lab.words(admin.post("/subjects/purge", data=form), 422)
+    lab.words(admin.post("/subjects/purge", data=form | {"cohort:" + "2" * 5000: "keep"}), 422)
     page = admin.post("/subjects/purge", data=form | {"cohort:2": "delete"})
     assert "Cohort 2 is deleted" in lab.words(page)
     assert lab.faults(database) == []

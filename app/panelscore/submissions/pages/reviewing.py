@@ -127,7 +127,7 @@ def purge_page(request: Request, _: Admin, database: Db, id: str = "") -> Respon
 def purge_subject(request: Request, actor: Admin, database: Db, id: Text, form: Posted) -> Response:
     def cohorts(answer: str) -> list[int]:
         chosen = (name.removeprefix("cohort:") for name in form if form[name] == answer)
-        return [int(number) for number in chosen if number.isdecimal()]
+        return [int(number) for number in chosen if number.isdecimal() and len(number) < 16]
 
     try:
         if text_of(form, "again") != id.strip():
