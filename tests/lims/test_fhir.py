@@ -5,6 +5,9 @@ from fhirclient.models.capabilitystatement import CapabilityStatement
 from fhirclient.models.operationdefinition import OperationDefinition
 from fhirclient.models.operationoutcome import OperationOutcome
 
+from panelscore.errors import BadInput
+from panelscore.lims.fhir import entries
+from panelscore.panels.json_forms import parse_json
 from tests.lims.messages import (
     SCORE,
     USUAL,
@@ -211,6 +214,38 @@ def test_a_long_bundle_is_read_whole_and_its_faults_are_counted_from_its_start(l
         assert (
             cause in answer(lims.post(SCORE, content=damaged), 422)["issue"][0]["details"]["text"]
         )
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "\ufeff%s",
+        '{"resourceType": "Parameters", "parameter": [{"name": "bundle", "resource": %s}]}',
+    ],
+)
+def test_a_long_bundle_is_parsed_in_parts_however_it_is_wrapped(frame, monkeypatch):
+    document = bundle(*(Sample(f"S{number}") for number in range(100)))
+    body, sizes = (frame % json.dumps(document)).encode(), []
+    monkeypatch.setattr(
+        entries, "parse_json", lambda part: sizes.append(len(part)) or parse_json(part)
+    )
+    assert list(entries.entries_of(body)) == document["entry"]
+    assert max(sizes) < len(body) / 3
+
+
+@pytest.mark.parametrize(
+    ("members", "cause"),
+    [
+        ('"parameter": [], "parameter": [{"resource": %s}]', "'parameter' more than once"),
+        ('"parameter": [{"resource": {}, "resource": %s}]', "'resource' more than once"),
+        ('"parameter": [{"resource": %s, "part": {"a": 1, "a": 2}}]', "'a' more than once"),
+        ('"parameter": [{"resource": %s}, {"resource": {}}]', "at most 1"),
+    ],
+)
+def test_the_wrapping_of_a_bundle_is_checked_too(members, cause):
+    body = f'{{"resourceType": "Parameters", {members % json.dumps(bundle(Sample()))}}}'
+    with pytest.raises(BadInput, match=cause):
+        list(entries.entries_of(body.encode()))
 
 
 def test_a_smoking_status_with_no_specimen_goes_to_its_own_patient_only(lims, lasso_areas):

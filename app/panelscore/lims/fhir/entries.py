@@ -3,7 +3,9 @@
 Parsed whole, a large Bundle takes ten times its size in memory, and no other thread runs meanwhile.
 """
 
+from codecs import BOM_UTF8
 from collections.abc import Iterator
+from itertools import chain
 
 import msgspec
 
@@ -14,6 +16,8 @@ from panelscore.panels.limits import check_json
 from panelscore.validation import checked
 
 _AT_A_TIME = 200
+
+_Members = dict[str, msgspec.Raw]
 
 
 def entries_of(body: bytes) -> Iterator[Entry]:
@@ -34,21 +38,42 @@ def _parsed(body: bytes) -> list[Entry]:
 
 
 def _parts(body: bytes) -> Iterator[bytes]:
-    """Small Bundles that hold all of the body between them, or else the body itself."""
+    """Small documents that hold all of the body between them, or else the body itself."""
     try:
-        members = msgspec.json.decode(body, type=dict[str, msgspec.Raw])
-        entries = msgspec.json.decode(members["entry"], type=list[msgspec.Raw])
-        is_bundle = bytes(members["resourceType"]) == b'"Bundle"'
-    except (msgspec.DecodeError, UnicodeError, KeyError, RecursionError):
-        is_bundle = False
-    if not (is_bundle and entries and _has_every_key(members, body)):
-        yield body
-        return
-    for start in range(0, len(entries), _AT_A_TIME):
-        yield msgspec.json.encode(members | {"entry": entries[start : start + _AT_A_TIME]})
-        members = {"resourceType": members["resourceType"]}
+        outer = _members(body.removeprefix(BOM_UTF8))
+        if bytes(outer["resourceType"]) != b'"Parameters"':
+            return _small_bundles(outer)
+        (parameter,) = map(_members, _items(outer["parameter"]))
+        parts = _small_bundles(_members(parameter["resource"]))
+    except (ValueError, KeyError, RecursionError):
+        return iter([body])
+    wrapped = outer | {"parameter": [parameter | {"resource": msgspec.Raw(next(parts))}]}
+    return chain([msgspec.json.encode(wrapped)], parts)
 
 
-def _has_every_key(members: dict[str, msgspec.Raw], body: bytes) -> bool:
+def _small_bundles(members: _Members) -> Iterator[bytes]:
+    """The first also has the Bundle's other members."""
+    entries = _items(members["entry"])
+    if bytes(members["resourceType"]) != b'"Bundle"' or not entries:
+        raise ValueError("No Bundle with entries")
+    bare = {"resourceType": members["resourceType"]}
+    return (
+        msgspec.json.encode((bare if at else members) | {"entry": entries[at : at + _AT_A_TIME]})
+        for at in range(0, len(entries), _AT_A_TIME)
+    )
+
+
+def _items(text: msgspec.Raw) -> list[msgspec.Raw]:
+    return msgspec.json.decode(text, type=list[msgspec.Raw])
+
+
+def _members(text: bytes | msgspec.Raw) -> _Members:
     """Of a repeated key only the last is kept, and the others take their colons with them."""
-    return body.count(b":") == sum(1 + bytes(text).count(b":") for text in members.values())
+    members = msgspec.json.decode(text, type=_Members)
+    if _colons(text) != sum(1 + _colons(part) for part in members.values()):
+        raise ValueError("A repeated key")
+    return members
+
+
+def _colons(text: bytes | msgspec.Raw) -> int:
+    return bytes(text).count(b":")
