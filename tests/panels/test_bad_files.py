@@ -141,6 +141,12 @@ def test_a_cell_out_of_order_counts_however_early_it_comes(place, is_refused, mo
         assert len(read(rezipped(lambda xml: xml.replace(b"<sheetData>", early)))) == 3
 
 
+def test_an_absurd_row_number_is_refused_before_a_pattern_is_made_of_it(monkeypatch):
+    monkeypatch.delattr("panelscore.panels.readers.xlsx._up_to")
+    with pytest.raises(TooLarge):
+        read(rezipped(lambda xml: xml.replace(b'r="A4"', b'r="A%b"' % (b"9" * 4000))))
+
+
 def test_too_many_lines_are_refused():
     with pytest.raises(TooLarge, match="12,000,000 rows"):
         read(b"id,a" + b"\n" * 12_000_001)

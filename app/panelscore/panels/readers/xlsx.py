@@ -60,6 +60,7 @@ def _span(xml: bytes, room: int) -> int:
     """The cells from A1 to the last filled one. All of them take memory, even if empty."""
     # The sheet's end usually shows its corner. Ordinary cells inside that need no closer look.
     last, height, _ = _corner(re.finditer(b"<" + _CELL, xml[-_TAIL_BYTES:]))
+    check_shape(height, 1, room)  # the pattern grows with the square of the digits
     letters, digits = _up_to(last, b"AZ"), _up_to(b"%d" % height, b"09")
     inside = rb'c r="(?:%b)(?:%b)"(?: s="\d+")?(?: t="\w+")?>' % (letters, digits)
     outside = re.finditer(rb"<(?!/|v>|%b)%b" % (inside, _CELL), xml)
