@@ -151,3 +151,17 @@ def test_empty_rows_do_not_hide_a_failed_injection():
         run = replace(run, columns=np.array([0]))
         (report,) = review_all(run, QcLimits())
         assert [list(each.injections) for each in report.findings] == [["S3"]]
+
+
+def test_neither_is_listed_to_be_run_again(send, lims):
+    send(Sample(values=usual(Alanine="QNS?")), GOOD[1], REJECTED, CANCELLED)
+    _, *rows = lims.get("/api/v1/submissions/1/downloads/reruns.csv").text.splitlines()
+    assert [row.split(",")[0] for row in rows] == ["S-1"]
+
+
+def test_a_rejected_specimen_lends_its_patient_no_answer(send, lasso_areas):
+    blood = lasso_sample(lasso_areas)
+    form = Sample("S-2", [Value("72166-2", ("266919005", ""))], code="other")
+    assert [each["status"] for each in send(blood, form)] == ["scored"]
+    with pytest.raises(Refused, match="No column was found for 1"):
+        send(blood, replace(form, is_rejected=True))

@@ -107,7 +107,7 @@ def _share_answers(message: Message, rows: list[Row], sorter: Sorter) -> None:
         by_patient[patient.id].append(reading)
     answered = {row.specimen for row in rows}
     for specimen in message.specimens:
-        if specimen not in answered:
+        if specimen not in answered and not specimen.is_rejected:
             by_patient[specimen.patient.id] += specimen.readings
     scored = [row for row in rows if not row.set_aside]
     patients = {row.specimen.patient.id for row in scored}

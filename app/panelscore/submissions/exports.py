@@ -4,15 +4,17 @@ import io
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
+import orjson
 from sqlalchemy import Connection
 
 from panelscore.audit.actor import Actor
 from panelscore.audit.trail import record
+from panelscore.panels.panel import SetAside
 from panelscore.panels.writing import columns_to_csv
 from panelscore.scoring.tables import result_columns
 from panelscore.store.database import Database
 from panelscore.submissions import events
-from panelscore.submissions.entities import State, Stored
+from panelscore.submissions.entities import Result, State, Stored
 from panelscore.submissions.lineage import heirs
 from panelscore.submissions.public import public_results
 from panelscore.submissions.reruns import other_runs
@@ -72,11 +74,18 @@ def _table(stored: Stored) -> dict[str, Sequence[Any]]:
 
 def _to_rerun(connection: Connection, stored: Stored) -> Stored:
     """Samples with no result, unless another run or a revision has since given them one."""
-    failed = stored.keeping(lambda r, state: r.status == "no_result" and state != State.WITHDRAWN)
+    failed = stored.keeping(lambda r, state: _needs_rerun(r) and state != State.WITHDRAWN)
     others = other_runs(connection, failed.results).items()
     done = {key for key, runs in others if any(run.status == "scored" for run, _ in runs)}
     done.update(heirs(connection, (result.id for result in failed.results)))
     return failed.keeping(lambda result, _: result.id not in done)
+
+
+def _needs_rerun(result: Result) -> bool:
+    """Nobody waits for a cancelled order, and a rejected specimen must not be run again."""
+    if result.status != "no_result":
+        return False
+    return {flag["code"] for flag in orjson.loads(result.flags or "[]")}.isdisjoint(SetAside)
 
 
 def _workbook(columns: Mapping[str, Sequence[Any]]) -> bytes:
