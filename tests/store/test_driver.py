@@ -67,6 +67,12 @@ def test_a_column_that_only_starts_and_ends_alike_keeps_each_value(database):
     assert stored(database) == rows
 
 
+def test_rows_that_are_all_alike_are_refused_and_not_dropped(database):
+    refusal = sqlite3.IntegrityError, psycopg.IntegrityError
+    with pytest.raises(refusal), database.transaction() as connection:
+        insert_rows(connection, notes, [note(1)] * 2)
+
+
 @pytest.mark.parametrize(
     ("last", "error"),
     [

@@ -2,12 +2,13 @@ import asyncio
 import stat
 import threading
 import time
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
 import pytest
-from sqlalchemy import func, select
+from sqlalchemy import exc, func, select
 
 from panelscore.accounts import lab
 from panelscore.audit import trail
@@ -131,9 +132,54 @@ def test_an_item_that_fails_on_the_event_loop_fails_alone(database, brisk):
     assert stored_targets(database) == ["a", "b", "c"]
 
 
+@pytest.mark.parametrize("earlier", ["", "aa"], ids=["on a thread", "on the event loop"])
+def test_answering_one_member_of_a_failed_group_does_not_cut_off_another(database, brisk, earlier):
+    def unless_down(connection, targets):
+        if "b" in targets:
+            raise Unavailable("Down.")
+        return note_all(connection, targets)
+
+    async def request(turns):
+        try:
+            await database.write_grouped(unless_down, "b")
+        except Unavailable as error:
+            for _ in range(turns):  # as when a retry looks for its first answer
+                await asyncio.sleep(0)
+            traceback.clear_frames(error.__traceback__)  # as the handler of errors does
+            return error.message
+
+    async def both():
+        return await asyncio.gather(request(3), request(0), request(0))
+
+    send_together(database, unless_down, earlier)
+    assert asyncio.run(both()) == ["Down."] * 3
+
+
 def test_commits_from_the_event_loop_do_not_let_the_log_grow(database, brisk):
     send_in_turn(database, note_all, [f"{number:020000}" for number in range(800)])
     assert Path(f"{database.url.database}-wal").stat().st_size < 8_000_000
+
+
+def test_the_log_does_not_grow_when_every_other_commit_is_empty(database, brisk):
+    def note_unless_repeated(connection, targets):
+        return note_all(connection, targets) if any(targets) else [None]
+
+    twice = [target for number in range(800) for target in (f"{number:020000}", "")]
+    send_in_turn(database, note_unless_repeated, ["", *twice])
+    assert Path(f"{database.url.database}-wal").stat().st_size < 8_000_000
+
+
+def test_a_failed_commit_keeps_no_lock(database, environment):
+    def write_an_orphan(connection):
+        connection.exec_driver_sql(
+            "CREATE TABLE notes (event REFERENCES audit_events (id) DEFERRABLE INITIALLY DEFERRED)"
+        )
+        connection.exec_driver_sql("INSERT INTO notes VALUES (1)")
+
+    with pytest.raises(exc.IntegrityError), database.transaction() as connection:
+        write_an_orphan(connection)
+    with open_from(environment | {"PANELSCORE_LOCK_WAIT_SECONDS": "0.1"}) as other:
+        assert send_together(other, note_all, ["after"]) == [1]
 
 
 @on_both_databases

@@ -62,7 +62,7 @@ def _insert(connection: Connection, table: Table, columns: Iterable[tuple[_Field
         is_same = first is cells[-1] and cells.count(first) == len(cells)
         if is_same and first is None:
             continue
-        if is_same and len(cells) > 1:
+        if is_same and len(cells) > 1 and varying:  # one column must give the number of rows
             shared[name] = convert(first) if convert else first
         else:
             varying[name] = map(convert, cells) if convert else cells

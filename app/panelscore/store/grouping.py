@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from time import perf_counter
 from typing import Any
 
@@ -14,7 +15,6 @@ _LARGEST_GROUP = 256
 _ENOUGH = 32
 _TURNS_TO_ARRIVE = 3  # of the event loop, from a request's first byte to its item
 _BRIEF_SECONDS = 0.005
-_MOST_ATTEMPTS_IN_A_ROW = 15
 
 
 class Grouper:
@@ -24,15 +24,15 @@ class Grouper:
     is raised to its sender.
 
     It runs on a thread, and handing over costs as much as a small commit. So while groups are
-    brief, `attempt` is first tried on the event loop. That fails rather than wait, and leaves any
-    slow upkeep to `work`, which therefore still gets some of the groups.
+    brief, `attempt` is first tried on the event loop. That fails rather than wait or do slow
+    upkeep, and `work` then gets the group.
     """
 
     def __init__(self, work: Work, attempt: Work | None = None) -> None:
         self.is_crowded = False  # whether the last group had several items
         self._work = work
         self._attempt = attempt
-        self._attempts_left = 0
+        self._was_brief = False
         self._waiting: list[tuple[Any, asyncio.Future[Any]]] = []
         self._task: asyncio.Task[None] | None = None
         # A thread of its own, so that slow pages in the shared pool cannot hold up a commit.
@@ -80,16 +80,16 @@ class Grouper:
                 await asyncio.sleep(0)
 
     def _on_the_loop(self, items: list[Any]) -> Sequence[Any] | None:
-        if not (self._attempt and self._attempts_left):
+        if not (self._attempt and self._was_brief):
             return None
-        started, left, self._attempts_left = perf_counter(), self._attempts_left, 0
+        started, self._was_brief = perf_counter(), False
         try:
             outcomes = self._attempt(items)
         except Unavailable as error:
-            return [error] * len(items)
+            return _one_each(error, items)
         except Exception:
             return None
-        self._allow_attempts(left - 1, started)
+        self._was_brief = perf_counter() - started < _BRIEF_SECONDS
         return outcomes
 
     async def _on_the_thread(self, items: list[Any]) -> Sequence[Any]:
@@ -97,12 +97,9 @@ class Grouper:
         try:
             outcomes = await loop.run_in_executor(self._thread, self._isolated, items)
         except RuntimeError as error:  # the thread has been shut down, or cannot start
-            return [error] * len(items)
-        self._allow_attempts(_MOST_ATTEMPTS_IN_A_ROW, started)
+            return _one_each(error, items)
+        self._was_brief = perf_counter() - started < _BRIEF_SECONDS
         return outcomes
-
-    def _allow_attempts(self, count: int, started: float) -> None:
-        self._attempts_left = count if perf_counter() - started < _BRIEF_SECONDS else 0
 
     def _isolated(self, items: list[Any]) -> Sequence[Any]:
         try:
@@ -110,5 +107,10 @@ class Grouper:
         except Exception as error:
             # A lost connection may have committed after all, so that is never tried again.
             if len(items) == 1 or isinstance(error, Unavailable):
-                return [error] * len(items)
+                return _one_each(error, items)
         return [self._isolated([item])[0] for item in items]
+
+
+def _one_each(error: Exception, items: list[Any]) -> list[Exception]:
+    """A shared error would hold every sender's frames, and answering one would clear them all."""
+    return [error, *(copy(error) for _ in items[1:])]

@@ -12,6 +12,7 @@ from panelscore.store.engines import BUSY, make_engine
 
 _POSTGRESQL_LOCK = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'panelsco')})"
 _PAGES_BETWEEN_CHECKPOINTS = 1000
+_MOST_AT_ONCE_IN_A_ROW = 15
 
 
 class WouldWait(Exception):
@@ -25,6 +26,7 @@ class Writer:
         self._lock_wait = lock_wait
         self._turn = threading.Lock()
         self._kept: Connection | None = None
+        self._left_at_once = 0  # commits, until one has to see to the checkpoint
 
     @contextmanager
     def transaction(self, *, at_once: bool = False) -> Iterator[Connection]:
@@ -36,8 +38,13 @@ class Writer:
                 if at_once:
                     raise WouldWait from None
                 raise
+            before = _changed_rows(connection)
             yield connection
             connection.commit()
+            if at_once:
+                self._left_at_once -= 1
+            elif _changed_rows(connection) != before:  # an empty commit makes no checkpoint
+                self._left_at_once = _MOST_AT_ONCE_IN_A_ROW
 
     def empty_log(self) -> None:
         """Move all of SQLite's write-ahead log into the database file."""
@@ -53,7 +60,7 @@ class Writer:
 
     @contextmanager
     def _my_turn(self, at_once: bool) -> Iterator[Connection]:
-        if at_once and not (self._is_sqlite and self._kept):
+        if at_once and not (self._left_at_once > 0 and self._kept):
             raise WouldWait
         if not self._turn.acquire(timeout=0 if at_once else self._lock_wait):
             raise WouldWait if at_once else Unavailable(BUSY)
@@ -63,7 +70,7 @@ class Writer:
                 self._set_patience(self._kept, at_once)
             yield self._kept
         except BaseException:
-            self._give_back()  # which rolls back
+            self._give_back()
             raise
         finally:
             self._turn.release()
@@ -77,4 +84,10 @@ class Writer:
     def _give_back(self) -> None:
         connection, self._kept = self._kept, None
         if connection:
-            connection.close()
+            with connection:
+                connection.rollback()  # after a failed commit, closing alone would keep the lock
+
+
+def _changed_rows(connection: Connection) -> int:
+    """Only SQLite counts them, so PostgreSQL is never written at once."""
+    return getattr(connection.connection.dbapi_connection, "total_changes", 0)
