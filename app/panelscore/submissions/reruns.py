@@ -15,15 +15,16 @@ from panelscore.submissions.tables import results
 
 Runs = dict[str, dict[str, int]]  # model -> sample id -> its latest result
 
-# One descent of the index for each id, however often it has been run, and only one in all for a
-# plate of new accession numbers.
+# One descent of the index for each id, however often it has been run.
 # The answer is one JSON object, since fetching a row costs more than finding it.
+# A plate of new accession numbers takes one descent in all, as no stored id lies in its range.
+# With EXISTS in place of min, PostgreSQL may read through the whole table to learn that.
 _LATEST = """
     SELECT CAST({gather}(given.value, (
         SELECT id FROM results WHERE sample_id = given.value AND model = {mark}
         AND practice = {false} ORDER BY id DESC LIMIT 1
     )) AS text) FROM {ids} AS given
-    WHERE EXISTS (SELECT 1 FROM results WHERE sample_id BETWEEN {mark} AND {mark})
+    WHERE {mark} OR (SELECT min(sample_id) FROM results WHERE sample_id >= {mark}) <= {mark}
 """
 _STATEMENTS = {
     "sqlite": _LATEST.format(gather="json_group_object", mark="?", false=0, ids="json_each(?)"),
@@ -43,8 +44,9 @@ def latest_runs(connection: Connection, samples: Iterable[tuple[str, Sequence[st
         asked[model] += sample_ids
     runs = {}
     for model, ids in asked.items():
-        statement = _STATEMENTS[connection.dialect.name]
-        given = model, orjson.dumps(ids).decode(), min(ids), max(ids)
+        statement, listing = _STATEMENTS[connection.dialect.name], orjson.dumps(ids).decode()
+        # Beyond ASCII, a database's encoding may order the ids otherwise, so there is no range.
+        given = model, listing, not listing.isascii(), min(ids), max(ids)
         ((latest,),) = execute(connection, statement, given)
         runs[model] = orjson.loads(latest or "{}")
     return runs
