@@ -1,4 +1,5 @@
 import math
+import struct
 
 import numpy as np
 import pytest
@@ -66,6 +67,11 @@ def test_booleans_and_infinity_are_never_numbers():
     panel = panel_from_cells(["a"], [Column(name) for name in "xyz"], [[True, math.inf, 2]])
     assert panel.marks.tolist() == [[Mark.TEXT, Mark.INVALID, Mark.MEASURED]]
     np.testing.assert_array_equal(panel.values, [[np.nan, np.nan, 2]])
+
+
+def test_a_row_that_cannot_be_packed_is_not_left_as_zeros():
+    with pytest.raises(struct.error):
+        panel_from_cells(["a"], [Column(name) for name in "xyz"], [[5, 10**400, 7]])
 
 
 def test_a_typed_number_with_two_readings_is_asked_about():

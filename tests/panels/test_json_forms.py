@@ -50,6 +50,7 @@ def test_a_unit_under_another_name_is_never_passed_over(others):
 
 def test_units_may_differ_in_spacing_and_name_more_than_was_sent():
     assert with_units({" ala ": "mM", "*": "uM"}) == ["mM", "uM"]
+    assert with_units({"* ": "uM"}) == ["uM", "uM"]
     assert with_units({"Ala": "mM", "Gly": "", "Serine": "uM"}) == ["mM", None]
 
 

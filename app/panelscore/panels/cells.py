@@ -92,28 +92,28 @@ def read_cells(
     marks = np.zeros((len(rows), width), dtype=np.uint8)
     pack = struct.Struct(f"{width}d").pack_into
     values = np.frombuffer(buffer).reshape(marks.shape)
-    mixed = []
+    mixed: set[int] = set()
     for index, row in enumerate(rows):
         try:
             pack(buffer, 8 * index * width, *row)
         except struct.error:
-            mixed.append(index)
+            mixed.add(index)
     # True and False pass for 1 and 0, so a row with either is looked at too.
     if np.count_nonzero(is_bit := (values == 0) | (values == 1)):
-        mixed = sorted({*mixed, *np.flatnonzero(is_bit.any(axis=1)).tolist()})
+        suspects = set(np.flatnonzero(is_bit.any(axis=1)).tolist()) - mixed
+        mixed.update(at for at in suspects if not _NUMBER_TYPES.issuperset(map(type, rows[at])))
     meanings: dict[str, tuple[float, Mark]] = {}
     written: set[int] = set()
-    for index in mixed:
-        if not _NUMBER_TYPES.issuperset(map(type, rows[index])):
-            row = list(rows[index])
-            for column in [at for at, cell in enumerate(row) if type(cell) not in _NUMBER_TYPES]:
-                text = _as_text(row[column], index, column)
-                if text not in meanings:
-                    meanings[text] = meaning(text, decimal)
-                row[column], marks[index, column] = meanings[text]
-                if meanings[text][1] is Mark.TEXT:
-                    written.add(column)
-            pack(buffer, 8 * index * width, *row)
+    for index in sorted(mixed):
+        row = list(rows[index])
+        for column in [at for at, cell in enumerate(row) if type(cell) not in _NUMBER_TYPES]:
+            text = _as_text(row[column], index, column)
+            if text not in meanings:
+                meanings[text] = meaning(text, decimal)
+            row[column], marks[index, column] = meanings[text]
+            if meanings[text][1] is Mark.TEXT:
+                written.add(column)
+        pack(buffer, 8 * index * width, *row)
     if np.count_nonzero(finite := np.isfinite(values)) < values.size:
         marks[~finite & (marks == Mark.MEASURED.value)] = Mark.INVALID
         values[~finite] = np.nan

@@ -134,7 +134,7 @@ def _columns(names: tuple[str, ...], units: tuple[tuple[str, str], ...]) -> tupl
             code="unknown_name",
         )
     return tuple(
-        Column(name, exact.get(name, folded.get(key, exact.get("*"))) or None)
+        Column(name, exact.get(name, folded.get(key, folded.get("*"))) or None)
         for name, key in zip(names, keys, strict=True)
     )
 
