@@ -13,6 +13,8 @@ from tests.web.tour import tour
 NOT_PAGES = re.compile(r"\.(csv|json|zip)$|^/metrics$|/progress$|/files/")
 UNFOLD = "document.querySelectorAll('details').forEach(details => details.open = true)"
 IS_TOO_WIDE = "document.documentElement.scrollWidth > innerWidth"
+HAS_SQUEEZED_CHART = """[...document.querySelectorAll('.chart')].some(
+    chart => chart.checkVisibility() && chart.offsetWidth < 250)"""
 
 
 @pytest.fixture
@@ -43,6 +45,8 @@ def faults_of(page):
     page.evaluate(UNFOLD)
     if page.evaluate(IS_TOO_WIDE):
         yield "is wider than a tablet"
+    if page.evaluate(HAS_SQUEEZED_CHART):
+        yield "has a chart too narrow to read"
     for found in Axe().run(page).response["violations"]:
         if found["impact"] in ("serious", "critical"):
             yield f"{found['id']}: {[node['html'][:200] for node in found['nodes'][:3]]}"

@@ -56,12 +56,16 @@ def scoring(admin, reviewer, database):
     answers = {f"mapping:{marker}": column for marker, column in MARKERS.items()}
     groups = admin.post(asked.url.path, data=answers)
     yield groups
-    yield admin.get(re.search(r"/results/\d+", groups.text)[0])
+    withheld, grouped, *_ = dict.fromkeys(re.findall(r"/results/\d+", groups.text))
+    yield from map(admin.get, (withheld, grouped))
     yield upload("ovarian-svm", rows_of("cohorts/crc_ihc_scores.csv", slice(3)))
 
     run = shared_data("exports/qc_run_six_batches.tsv")
     deploy(database, model_of_run(run))
     yield reviewer.get(upload("run", run.read_bytes()).url.path, params={"q": "aliquot_18"})
+    answered = upload("crc-lasso", rows_of("cohorts/crc_serum.csv", slice(9, 10)))
+    result = re.search(r"/results/\d+", answered.text)[0]
+    yield admin.post(f"{result}/correct", data=WHY | {"subject_id": "P2"})
     yield admin.post("/examples", data={"model": "crc-lasso"})
     yield from map(admin.get, ("/enter?model=crc-eml", "/enter?model=crc-lasso"))
     yield from map(admin.get, ("/", "/history", "/history?q=aliquot_18"))
@@ -103,6 +107,7 @@ def studies(admin, database):
     yield upload('sample_id;Alanine;Glycine\na;"9,754";"1,250"\nb;"8,100";"2,125"\n')
     yield admin.post("/studies/holders", data={"id": "1"})
     yield admin.get("/studies")
+    yield admin.get("/subjects/purge", params={"id": "157"})
 
 
 def _once_finished(client, database, path):

@@ -23,7 +23,7 @@ REVOKED = EventType("key.revoked", "Key revoked")
 DEFAULT_SCOPES = (Scope.SUBMIT, Scope.READ)
 MEANINGS = {
     Scope.SUBMIT: "Submit samples",
-    Scope.READ: "Read its own submissions, and the models",
+    Scope.READ: "Read its own submissions",
     Scope.READ_ALL: "Read everyone's submissions",
     Scope.REVIEW: "Read, release, correct and withdraw everyone's results",
     Scope.MODELS: "Add, activate and retire models, and change their settings",

@@ -1,4 +1,4 @@
-"""Manage users and API keys. These work before the first start, and while the server runs."""
+"""Manage users and API keys. These work whether or not the server runs."""
 
 import sys
 from typing import Annotated, Any
