@@ -74,6 +74,8 @@ def test_every_way_of_saving_gives_the_same_scores(text):
     "text",
     [
         "id,Matrix,Alanine,Glycine\nS1,EDTA plasma,120,90\nS2,Human serum,80,100\n",
+        "id,Matrix,Alanine,Glycine\nS1,Whole blood,120,90\nS2,Serum,80,100\n",
+        "id,Material,Alanine,Glycine\nS1,CSF,120,90\nS2,Serum,80,100\n",
         "id,Sample type,Alanine,Glycine\nS1,Urine,120,90\nS2,Serum,80,100\n",
         "id,specimen_type,analyte,value\nS1,urine,Alanine,120\nS1,,Glycine,90\n"
         "S2,serum,Alanine,80\nS2,,Glycine,100\n",

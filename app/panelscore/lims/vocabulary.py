@@ -1,13 +1,13 @@
 """Standard codes and a lab's own, in the words of one model."""
 
-from collections.abc import Iterable
 from functools import cache
 
 from panelscore.errors import BadInput, listed
 from panelscore.lims.message import Concept
 from panelscore.panels.analytes import Analyte
 from panelscore.panels.answers import codebook, entry_of
-from panelscore.panels.names import fold, fold_id, tidy
+from panelscore.panels.names import AnalyteNames, fold
+from panelscore.panels.specimens import MATERIALS, material_of
 from panelscore.registry.current import Deployed
 
 AGE = Concept(("30525-0",), ("Age",))
@@ -29,30 +29,13 @@ _ANSWERS = {
 }
 _WORDS = {code: words for codes, words in _ANSWERS.items() for code in codes.split()}
 
-# HL7 table 0487 and SNOMED CT.
-_MATERIALS = {
-    "serum": ("ser", "119364003"),
-    "plasma": ("plas", "119361006"),
-    "urine": ("ur", "122575003"),
-    "whole blood": ("bld", "wb", "119297000", "258580003"),
-    "stool": ("stl", "119339001"),
-    "saliva": ("sal", "119342007"),
-    "cerebrospinal fluid": ("csf", "258450006"),
-    "tissue": ("tiss", "119376003"),
-    "tumour tissue": ("tumor", "258435002", "tumor tissue"),
-}
-_MATERIAL = {key: name for name, keys in _MATERIALS.items() for key in (name, *keys)}
-
 
 class Vocabulary:
     """Finds the analyte that a code stands for, by the rules that match a file's columns."""
 
     def __init__(self, deployed: Deployed) -> None:
-        self.analytes = analytes = deployed.model.manifest.analytes
-        self._spelt = {tidy(each.name): each for each in analytes}
-        self._named = _unique((fold(s), each) for each in analytes for s in each.synonyms)
-        self._named |= _unique((fold(each.name), each) for each in analytes)
-        self._coded = _unique((fold_id(i), each) for each in analytes for i in each.database_ids)
+        self.analytes = deployed.model.manifest.analytes
+        self._names = AnalyteNames(self.analytes)
         # A model's versions share their mapping, so it may name an analyte that this one lacks.
         mapping = deployed.settings.mapping.items()
         self._mapped = {
@@ -76,16 +59,9 @@ class Vocabulary:
         return found[0] if found else None
 
     def _known(self, name: str) -> Analyte | None:
-        named = self._spelt.get(tidy(name)) or self._named.get(fold(name))
-        return named or self._coded.get(fold_id(name))
-
-
-def _unique(pairs: Iterable[tuple[str, Analyte]]) -> dict[str, Analyte | None]:
-    """A key that two analytes share stands for neither."""
-    index: dict[str, Analyte | None] = {}
-    for key, analyte in pairs:
-        index[key] = analyte if index.get(key, analyte) is analyte else None
-    return index
+        named = self._names.named(name)
+        at = self._names.coded([name]) if named is None else named
+        return None if at is None else self.analytes[at]
 
 
 def answer_text(answer: Concept, analyte: Analyte) -> str:
@@ -101,11 +77,8 @@ def answer_text(answer: Concept, analyte: Analyte) -> str:
 
 def material_name(material: Concept, wanted: str | None) -> str:
     """A code outranks the text beside it, but the text may narrow it, as to tumour tissue."""
-    keys = [fold(name).removesuffix(" (specimen)") for name in material.names]
-    names = [_MATERIAL.get(key.removesuffix(" specimen").removesuffix(" sample")) for key in keys]
-    known = [name for name in names if name]
-    if wanted and not (known and not fold(wanted).endswith(known[0])):
-        narrowed = _MATERIAL.get(fold(wanted), fold(wanted))
-        if narrowed in (*known, *keys):
-            return wanted
+    names = list(map(material_of, material.names))
+    known = [name for name in names if name in MATERIALS]
+    if wanted and (own := material_of(wanted)) in names and (not known or own.endswith(known[0])):
+        return wanted
     return next(iter((*known, *material.texts)), material.label)

@@ -70,6 +70,23 @@ class _Lookup:
         return self.spelt.get(tidy(name)) or self.folded.get(fold(name), [])
 
 
+class AnalyteNames:
+    """Each analyte's position, by what it is called. A name that two share stands for neither."""
+
+    def __init__(self, analytes: Sequence[Analyte]) -> None:
+        self._names = _Lookup(analyte.name for analyte in analytes)
+        self._synonyms = _index(analytes, lambda analyte: map(fold, analyte.synonyms))
+        self._ids = _index(analytes, lambda analyte: map(fold_id, analyte.database_ids))
+
+    def named(self, name: str) -> int | None:
+        found = self._names(name) or self._synonyms.get(fold(name), [])
+        return found[0] if len(found) == 1 else None
+
+    def coded(self, database_ids: Iterable[str]) -> int | None:
+        found = {at for key in database_ids for at in self._ids.get(fold_id(key), ())}
+        return found.pop() if len(found) == 1 else None
+
+
 def _by_mapping(
     columns: Sequence[Column], analytes: Sequence[Analyte], mapping: Mapping[str, str]
 ) -> tuple[Claims, set[int]]:
@@ -92,28 +109,26 @@ def _by_mapping(
 
 
 def _by_name(free: Mapping[int, Column], analytes: Sequence[Analyte], settled: Claims) -> Claims:
-    named = _Lookup(analyte.name for analyte in analytes)
-    synonyms = _index(analytes, lambda analyte: map(fold, analyte.synonyms))
+    names = AnalyteNames(analytes)
     claims: Claims = {}
     for at, column in free.items():
-        found = named(column.name) or synonyms.get(fold(column.name), [])
+        found = names.named(column.name)
         # Software numbers its features afresh in each run, so a name can belie the mass.
-        if len(found) == 1 and not _masses_differ(column, analytes[found[0]]):
-            claims.setdefault(found[0], []).append(at)
+        if found is not None and not _masses_differ(column, analytes[found]):
+            claims.setdefault(found, []).append(at)
     return claims
 
 
 def _by_database_id(
     free: Mapping[int, Column], analytes: Sequence[Analyte], settled: Claims
 ) -> Claims:
-    known = _index(analytes, lambda analyte: map(fold_id, analyte.database_ids))
+    names = AnalyteNames(analytes)
     claims: Claims = {}
     for at, column in free.items():
-        ids = (column.name, *column.database_ids)
-        found = list({place for key in ids for place in known.get(fold_id(key), ())})
+        found = names.coded((column.name, *column.database_ids))
         is_labelled_copy = column.is_internal_standard
-        if len(found) == 1 and not (is_labelled_copy or _masses_differ(column, analytes[found[0]])):
-            claims.setdefault(found[0], []).append(at)
+        if found is not None and not (is_labelled_copy or _masses_differ(column, analytes[found])):
+            claims.setdefault(found, []).append(at)
     return claims
 
 

@@ -9,6 +9,7 @@ from panelscore.basics import Ints
 from panelscore.errors import NeedsDecision, Question, listed
 from panelscore.panels.analytes import Analyte
 from panelscore.panels.panel import Mark, Marks, Panel, SetAside
+from panelscore.panels.specimens import spelling
 from panelscore.scoring.bundle import Model
 from panelscore.scoring.findings import MOST_FLAGS, Findings, Flag
 from panelscore.scoring.survey import (
@@ -48,7 +49,7 @@ def check_specimens(panel: Panel, model: Model, findings: Findings) -> None:
         findings.withhold(row, Flag(reason.value, _SET_ASIDE[reason]))
     wanted = model.manifest.card.specimen_type
     for row, given in enumerate(panel.details.get("specimen_type", ())):
-        is_other = wanted and _specimen(given) not in ("", _specimen(wanted))
+        is_other = wanted and spelling(given) not in ("", spelling(wanted))
         if is_other and findings.scorable[row]:
             message = f"The specimen is '{given}', and this model is for {wanted}."
             findings.withhold(row, Flag("wrong_specimen", message))
@@ -120,10 +121,6 @@ def check_file(seen: Survey, model: Model, confirmed: Collection[str], findings:
             questions,
             code="unusual_level",
         )
-
-
-def _specimen(text: str) -> str:
-    return text.strip().casefold().removeprefix("human ")
 
 
 def _unreadable(analyte: Analyte, text: str) -> Flag:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from panelscore.panels.choices import Choices
 from panelscore.panels.panel import Panel
 from panelscore.panels.readers import read_files
+from panelscore.panels.specimens import in_models_words
 from panelscore.scoring.bundle import Model
 from panelscore.scoring.settings import LabSettings
 
@@ -17,4 +18,5 @@ def read_for_model(
 ) -> Panel:
     """The model and the lab's saved names settle the quantity, sheet, layout and transitions."""
     names = [*(analyte.name for analyte in model.manifest.analytes), *settings.mapping]
-    return read_files(files, choices, model.manifest.quantity, names)
+    panel = read_files(files, choices, model.manifest.quantity, names)
+    return in_models_words(panel, model.manifest.card.specimen_type)

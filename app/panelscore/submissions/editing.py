@@ -16,6 +16,7 @@ from panelscore.panels.conversion import conversion_factors
 from panelscore.panels.json_schemas import SampleId, Value
 from panelscore.panels.names import find_columns
 from panelscore.panels.panel import Column, Mark, Panel
+from panelscore.panels.specimens import in_models_words
 from panelscore.panels.storage import to_bytes
 from panelscore.registry.current import Deployed
 from panelscore.scoring.settings import choices_in_force
@@ -64,6 +65,7 @@ def edited(sample: Panel, deployed: Deployed, choices: Choices, edits: Edits) ->
         sample_ids=[edits.sample_id or sample.sample_ids[0]],
         details={**sample.details, **details},
     )
+    corrected = in_models_words(corrected, deployed.model.manifest.card.specimen_type)
     if to_bytes(corrected) == to_bytes(sample):
         raise BadInput("Nothing was changed, so there is nothing to correct.", code="no_change")
     if "subject_id" in details and _detail(sample, "subject_id") and not edits.same_person:

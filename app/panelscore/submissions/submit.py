@@ -11,6 +11,7 @@ from panelscore.errors import BadInput, Conflict, Refusal, TooLarge
 from panelscore.panels.choices import Choices
 from panelscore.panels.intake import check_intake
 from panelscore.panels.panel import Panel
+from panelscore.panels.specimens import in_models_words
 from panelscore.registry.current import Deployed
 from panelscore.scoring.reading import read_for_model
 from panelscore.scoring.score import score
@@ -98,6 +99,9 @@ def _prepare(intake: Intake, loan: Loan) -> Draft:
     deployed = intake.deployed
     _check_limits(intake.panel)
     check_intake(intake.panel, deployed.model.manifest.analytes, intake.choices)
+    panel = in_models_words(intake.panel, deployed.model.manifest.card.specimen_type)
+    if panel is not intake.panel:
+        intake = replace(intake, panel=panel)
     scored = score(intake.panel, deployed.model, deployed.settings, intake.choices, loan.controls)
     return draft(intake, scored, loan.lent)
 

@@ -104,7 +104,8 @@ def is_status(name: str, *owners: str) -> bool:
 
 def specimen_of(material: str) -> str:
     """The specimen type in a cell such as 'EDTA plasma', or '' if it names none."""
-    found = re.fullmatch(r"(?:\w+[ -])?(serum|plasma|urine|saliva)(?: \(\w+\))?", material.lower())
+    names = "serum|plasma|urine|saliva|whole blood|stool|cerebrospinal fluid|csf"
+    found = re.fullmatch(rf"(?:\w+[ -])?({names})(?: \(\w+\))?", material.lower())
     return found[1] if found else ""
 
 
