@@ -1,6 +1,7 @@
 import csv
 import io
 from collections import Counter
+from contextlib import suppress
 from functools import cache
 
 import openpyxl
@@ -55,6 +56,14 @@ def test_read_prints_each_export_s_shape_and_known_value(
     assert (len(rows), len({row["analyte"] for row in rows})) == (samples * analytes, analytes)
     found = (r for r in rows if sample in r["sample_id"] and r["analyte"].startswith(analyte))
     assert float(next(found)["value"]) == value
+
+
+@pytest.mark.parametrize("recase", [bytes.upper, bytes.lower])
+@pytest.mark.parametrize("name", [name for name, *_ in KNOWN if not name.endswith(".xlsx")])
+def test_an_export_in_another_letter_case_gives_the_same_values_or_is_refused(name, recase):
+    with suppress(BadInput):
+        recased = read(recase(shared_data(f"exports/{name}").read_bytes()))
+        assert cells_of(recased) == cells_of(export(name))
 
 
 def test_what_read_prints_reads_back_with_flags_units_and_roles(tmp_path):

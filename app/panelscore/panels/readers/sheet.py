@@ -80,7 +80,8 @@ class Sheet:
 
     def starts_with(self, *beginnings: str) -> bool:
         """Whether the first row, or one below a short title, begins so."""
-        return any(row[0].startswith(beginnings) for row in self.top[:6])
+        lowered = tuple(map(str.lower, beginnings))
+        return any(row[0].lower().startswith(lowered) for row in self.top[:6])
 
     def part(self, start: int, stop: int | None = None) -> "Sheet":
         return replace(self, records=self.records[start:stop], lines=self.lines[start:stop])

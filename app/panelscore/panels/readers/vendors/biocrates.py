@@ -17,8 +17,9 @@ from panelscore.panels.readers.table import Table, status_of
 from panelscore.panels.readers.workbooks import fill_colours
 
 _IDS = ("Sample Identification", "Sample Bar Code")
-_TITLE = re.compile(r"#?(Met|Web)IDQ")
-_TABLES: dict[Quantity, str] = {"concentration": "Concentration", "area": "Analyte Peak Area"}
+_TITLE = re.compile(r"#?(Met|Web)IDQ", re.IGNORECASE)
+_STANDARDS = re.compile(r"Internal Std\. Peak Area", re.IGNORECASE)
+_TABLES: dict[Quantity, str] = {"concentration": "concentration", "area": "analyte peak area"}
 _STATUSES = {
     "lloq": Mark.MEASURED,  # detected, and its number is the best estimate there is
     "smallerzero": Mark.BELOW_DETECTION,
@@ -42,27 +43,28 @@ def read(sheet: Sheet, request: Request) -> Table | None:
     header = sheet.row(start)
     labels = _label_column(sheet, start)
     titled = [(title[0], rows) for title, rows in split(sheet, _TITLE.match)]
-    if any(sum(name in title for title, _ in titled) > 1 for name in _TABLES.values()):
+    if any(sum(name in title.lower() for title, _ in titled) > 1 for name in _TABLES.values()):
         raise BadInput("This file joins several biocrates exports. Give each as its own file.")
     tables = dict(titled) or {"": sheet}
-    held = {q: title for q, name in _TABLES.items() for title in tables if name in title}
+    held = {q: title for q, name in _TABLES.items() for title in tables if name in title.lower()}
     if not held and "" not in tables:
         raise BadInput("This biocrates export has no concentrations or peak areas. Export either.")
     quantity = request.quantity(list(held) or ["concentration"])
     title = held.get(quantity, "")
     body, about = _samples(tables[title], header, labels)
     rows = list(body)
-    kept = [at for at, name in enumerate(header) if at <= labels or not name.endswith(" Status")]
-    limits = " ".join(label for label in about if "LO" in label)
+    kept = [at for at, name in enumerate(header) if at <= labels or not _is_status(name)]
+    limits = " ".join(label for label in about if "LO" in label.upper())
     unit = None
     if quantity == "concentration":
         unit = words.unit_in_titles(title) or words.unit_in_titles(f"units {limits}")
-    classes = about.get("Class", ["?"] * len(header))
+    stated = (row for label, row in about.items() if label.lower() == "class")
+    classes = [name.lower() for name in next(stated, ["?"] * len(header))]
     columns = [
         Column(header[at], is_descriptive=True)
         if at <= labels
         # Metabolism indicators are sums and ratios, and the title's unit is not theirs.
-        else Column(header[at], unit if classes[at] and "Indicator" not in classes[at] else None)
+        else Column(header[at], unit if classes[at] and "indicator" not in classes[at] else None)
         for at in kept
     ]
     id_index = words.find(header, *_IDS) or 0
@@ -74,11 +76,15 @@ def read(sheet: Sheet, request: Request) -> Table | None:
     if quantity == "concentration" and rows:
         table.statuses = _statuses(body, rows, header, about)[:, kept]
         table.statuses[:, : labels + 1] = Mark.MEASURED
-    elif standards := [part for name, part in tables.items() if "Internal Std. Peak Area" in name]:
+    elif standards := [part for name, part in tables.items() if _STANDARDS.search(name)]:
         areas, _ = _samples(standards[0], header, labels)
         if len(areas) == len(rows):
             table.standards = [record_of(row[at] for at in kept) for row in areas]
     return table
+
+
+def _is_status(heading: str) -> bool:
+    return heading.lower().endswith(" status")
 
 
 def _label_column(sheet: Sheet, start: int) -> int:
@@ -108,11 +114,11 @@ def _statuses(
 ) -> Marks:
     marks = np.zeros((len(rows), len(header)), dtype=np.uint8)
     mark_of = cache(lambda cell: _STATUSES.get(words.key(cell), status_of(cell)))
-    beside = [at for at, name in enumerate(header) if at and name.endswith(" Status")]
+    beside = [at for at, name in enumerate(header) if at and _is_status(name)]
     for at in beside:
         marks[:, at - 1] = [mark_of(row[at]) for row in rows]
     if body.workbook and not beside:
-        upper = [row for label, row in about.items() if label.startswith("ULOQ")]
+        upper = [row for label, row in about.items() if label.upper().startswith("ULOQ")]
         for index, colours in enumerate(fill_colours(body)):
             for at, colour in enumerate(colours[: len(header)]):
                 if colour in _COLOURS and rows[index][at] not in ("", "NA"):

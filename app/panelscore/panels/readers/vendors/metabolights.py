@@ -21,7 +21,7 @@ def read(sheet: Sheet, request: Request) -> Table | None:
     last = max(
         (
             at
-            for at, name in enumerate(header)
+            for at, name in enumerate(map(str.lower, header))
             if name in annotations or name.startswith("smallmolecule_")
         ),
         default=0,

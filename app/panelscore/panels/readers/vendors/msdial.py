@@ -7,6 +7,8 @@ from panelscore.panels.readers.sheet import Request, Sheet
 from panelscore.panels.readers.table import Table
 from panelscore.panels.readers.wide import in_columns
 
+_SUMMARIES = ("average", "stdev")
+
 
 def read(sheet: Sheet, request: Request) -> Table | None:
     if (start := sheet.header_with(("Alignment ID",), ("Metabolite name",))) is None:
@@ -23,7 +25,7 @@ def read(sheet: Sheet, request: Request) -> Table | None:
     samples = {
         at: name
         for at, name in enumerate(header)
-        if at > labels and name and not any(row[at] in ("Average", "Stdev") for row in above)
+        if at > labels and name and not any(words.key(row[at]) in _SUMMARIES for row in above)
     }
     rows = list(sheet.part(start + 1).fitted(header))
     fields = [

@@ -23,7 +23,7 @@ def read(sheet: Sheet, request: Request) -> Table | None:
         return None
     header = sheet.row(start)
     for measure in ("area", "height"):
-        found = (re.fullmatch(_SAMPLE.format(measure), name) for name in header)
+        found = (re.fullmatch(_SAMPLE.format(measure), name, re.I) for name in header)
         if samples := {at: match[1] or match[2] for at, match in enumerate(found) if match}:
             break
     else:
@@ -51,4 +51,4 @@ def read(sheet: Sheet, request: Request) -> Table | None:
 
 
 def _is_header(row: list[str]) -> bool:
-    return "row m/z" in row or any(name.startswith("datafile:") for name in row)
+    return any(name == "row m/z" or name.startswith("datafile:") for name in map(str.lower, row))

@@ -10,7 +10,7 @@ from panelscore.panels.readers.features import told_apart
 from panelscore.panels.readers.sheet import Request, Sheet
 from panelscore.panels.readers.table import Table
 
-_RESULTS = re.compile(r"\[(MS Quantitative|Compound) Results")
+_RESULTS = re.compile(r"\[(MS Quantitative|Compound) Results", re.IGNORECASE)
 _NAMES = {
     "analyte": ("Name",),
     "is_standard": ("Type",),
@@ -27,11 +27,11 @@ def read(sheet: Sheet, request: Request) -> Table | None:
     blocks: list[Block] = []
     stated: dict[str, str] = {}
     for title, rows in split(sheet, lambda record: record.startswith("[")):
-        if title[0] == "[Header]":
+        if title[0].lower() == "[header]":
             stated = {"injection": str(len(blocks)), "sample": request.file_name}
         if _RESULTS.match(title[0]):
             blocks += _results(title[0], rows, stated)
-        elif title[0] in ("[Header]", "[Sample Information]"):
+        elif title[0].lower() in ("[header]", "[sample information]"):
             stated = stated | _about_sample(rows)
     if not blocks:
         raise BadInput(

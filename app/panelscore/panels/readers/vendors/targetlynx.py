@@ -8,8 +8,8 @@ from panelscore.panels.readers.blocks import Block, gather, require_whole, split
 from panelscore.panels.readers.sheet import Request, Sheet
 from panelscore.panels.readers.table import Table
 
-_COMPOUND = re.compile(r"Compound \d+:\s*(.*)", re.DOTALL)
-_SAMPLE = re.compile(r"Sample Name:\s*(.*?)(?:Sample ID:.*)?$", re.DOTALL)
+_COMPOUND = re.compile(r"Compound \d+:\s*(.*)", re.DOTALL | re.IGNORECASE)
+_SAMPLE = re.compile(r"Sample Name:\s*(.*?)(?:Sample ID:.*)?$", re.DOTALL | re.IGNORECASE)
 _NAMES = {
     "sample": ("Name", "ID", "Sample Text"),
     "analyte": ("Name",),
