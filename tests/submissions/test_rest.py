@@ -145,3 +145,10 @@ def test_a_panel_stored_in_parts_is_explained_and_recomputed_row_for_row(
         assert sum(vote["term"] for vote in explained["votes"]) == pytest.approx(result["score"])
     assert recomputes(lims, sent)
     assert faults(database) == []
+
+
+@on_both_databases
+@pytest.mark.parametrize("odd", ["P\0", "P" * 501], ids=["null", "long"])
+def test_a_detail_that_one_database_could_not_hold_is_refused_by_both(lims, odd):
+    sent = lims.post(SUBMIT, json=body({"a": HIGH, "b": LOW}, subject_id=["P1", odd]))
+    assert "The subject_id of sample 2" in answer(sent, 422)["detail"]

@@ -10,7 +10,7 @@ from panelscore.audit.actor import SYSTEM
 from panelscore.errors import BadInput, Conflict, Refusal, TooLarge
 from panelscore.panels.choices import Choices
 from panelscore.panels.intake import check_intake
-from panelscore.panels.panel import Panel
+from panelscore.panels.panel import DETAILS, Panel
 from panelscore.panels.specimens import in_models_words
 from panelscore.registry.current import Deployed
 from panelscore.scoring.reading import read_for_model
@@ -86,13 +86,14 @@ def _check_limits(panel: Panel) -> None:
             f"{MOST_SAMPLES:,}. Split them."
         )
     # PostgreSQL cannot index the one or store the other, and both databases must behave alike.
-    ids = panel.sample_ids
-    if max(map(len, ids), default=0) > _LONGEST_ID or "\0" in "".join(ids):
-        number = next(at for at, each in enumerate(ids, 1) if each[_LONGEST_ID:] or "\0" in each)
-        raise BadInput(
-            f"The id of sample {number} is over {_LONGEST_ID} characters long, or holds a "
-            "null character."
-        )
+    details = [pair for pair in panel.details.items() if pair[0] in DETAILS]
+    for name, cells in [("id", panel.sample_ids), *details]:
+        if max(map(len, cells), default=0) > _LONGEST_ID or "\0" in "".join(cells):
+            row = next(at for at, cell in enumerate(cells) if cell[_LONGEST_ID:] or "\0" in cell)
+            raise BadInput(
+                f"The {name} of sample {row + 1} is over {_LONGEST_ID} characters long, or holds "
+                "a null character."
+            )
 
 
 def _prepare(intake: Intake, loan: Loan) -> Draft:
