@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import orjson
 
-from benchmarks.faults import lab
-from benchmarks.interfaces import as_samples, grid
+from benchmarks.faults import MODEL, lab
+from benchmarks.interfaces import NAMES, grid
 from panelscore.lims.delivery.lanes import work_through
 from tests.lims import messages
 from tests.lims.receivers import MllpReceiver
@@ -23,6 +23,12 @@ from tests.support.databases import open_from
 SIZES = (96,) if "--quick" in sys.argv else (96, 960, 9000)
 LARGEST_BUNDLE = 960
 _control_ids = itertools.count()
+
+
+def as_samples(table):
+    for sample_id, *row in table[1:]:
+        values = [messages.Value(*each, "{area}") for each in zip(NAMES, row, strict=True)]
+        yield messages.Sample(sample_id, values, patient=sample_id, code=MODEL)
 
 
 def timed(server, act, *arguments, **options):

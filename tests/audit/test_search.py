@@ -66,5 +66,5 @@ def test_the_page_reads_a_run_of_results_and_a_change_as_such(admin, lims, datab
     send(lims, usual_values(5))
     admin.patch("/api/v1/models/toy/settings", json={"prevalence": 0.01, "reason": "Ours"})
     shown = words(admin.get("/audit"))
-    assert "results 1 to 5" in shown
+    assert "results: 1 to 5" in shown
     assert "prevalence none → 0.01" in shown
