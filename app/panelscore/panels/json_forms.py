@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import orjson
+from typing_extensions import Buffer
 
 from panelscore.errors import BadInput, listed
 from panelscore.panels.cells import read_cells
@@ -131,7 +132,7 @@ def _columns(names: tuple[str, ...], units: tuple[tuple[str, str], ...]) -> tupl
         raise BadInput(
             f"'units' names {listed(unused)}, for which there are no values, and does not name "
             f"{listed(bare)}. Spell each name as it is spelt with the values, or leave it out.",
-            code="unknown_name",
+            code="unknown_analyte",
         )
     return tuple(
         Column(name, exact.get(name, folded.get(key, folded.get("*"))) or None)
@@ -162,7 +163,7 @@ def _expect_keys(entry: dict[str, Any], allowed: frozenset[str], place: str) -> 
 def _refuse_repeated_keys(body: bytes, document: dict[str, Any]) -> None:
     """orjson keeps the last of a repeated key. A key lost that way takes its colon with it."""
     kept = orjson.dumps({**document, "rows": 0} if "rows" in document else document)
-    if _colons(kept) == _colons(body) and (b"\\" not in body or b"\\u003" not in body):
+    if colons_in(kept) == colons_in(body) and (b"\\" not in body or b"\\u003" not in body):
         return
     try:
         json.loads(body, object_pairs_hook=_refuse_repeats)
@@ -170,9 +171,9 @@ def _refuse_repeated_keys(body: bytes, document: dict[str, Any]) -> None:
         raise BadInput("The JSON is nested too deeply.") from None
 
 
-def _colons(text: bytes) -> int:
+def colons_in(text: Buffer) -> int:
     # Five times as quick as `bytes.count`.
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(":")))
+    return int(np.count_nonzero(np.frombuffer(memoryview(text), np.uint8) == ord(":")))
 
 
 def _refuse_repeats(pairs: list[tuple[str, Any]]) -> None:

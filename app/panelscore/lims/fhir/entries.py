@@ -11,7 +11,7 @@ import msgspec
 
 from panelscore.errors import BadInput
 from panelscore.lims.fhir.elements import Bundle, Entry, Parameters
-from panelscore.panels.json_forms import parse_json
+from panelscore.panels.json_forms import colons_in, parse_json
 from panelscore.panels.limits import check_json
 from panelscore.validation import checked
 
@@ -70,10 +70,6 @@ def _items(text: msgspec.Raw) -> list[msgspec.Raw]:
 def _members(text: bytes | msgspec.Raw) -> _Members:
     """Of a repeated key only the last is kept, and the others take their colons with them."""
     members = msgspec.json.decode(text, type=_Members)
-    if _colons(text) != sum(1 + _colons(part) for part in members.values()):
+    if colons_in(text) != sum(1 + colons_in(part) for part in members.values()):
         raise ValueError("A repeated key")
     return members
-
-
-def _colons(text: bytes | msgspec.Raw) -> int:
-    return bytes(text).count(b":")
