@@ -66,6 +66,11 @@ def test_an_export_in_another_letter_case_gives_the_same_values_or_is_refused(na
         assert cells_of(recased) == cells_of(export(name))
 
 
+def test_a_mafs_annotations_are_no_samples_with_spaces_in_their_names():
+    header, rows = shared_data("exports/metabolights_maf.tsv").read_bytes().split(b"\n", 1)
+    assert len(read(header.replace(b"_", b" ") + b"\n" + rows)) == 132
+
+
 def test_what_read_prints_reads_back_with_flags_units_and_roles(tmp_path):
     text = "id,role,Alanine [µM],b,c,d\nS1,sample,1.5,<LOD,>5,#DIV/0!\nS2,pool,2,,3,4\n"
     (path := tmp_path / "plate.csv").write_text(text, encoding="utf-8")

@@ -17,12 +17,12 @@ def read(sheet: Sheet, request: Request) -> Table | None:
     if (start := sheet.header_with(_FIELDS[:1], _FIELDS[-1:])) is None:
         return None
     header = sheet.row(start)
-    annotations = {*_FIELDS, *_OTHERS.split()}
+    annotations = set(map(words.key, [*_FIELDS, *_OTHERS.split()]))
     last = max(
         (
             at
-            for at, name in enumerate(map(str.lower, header))
-            if name in annotations or name.startswith("smallmolecule_")
+            for at, name in enumerate(map(words.key, header))
+            if name in annotations or name.startswith("smallmolecule")
         ),
         default=0,
     )
