@@ -26,7 +26,7 @@ from panelscore.submissions.tables import submissions
 
 # Up to here, a panel is scored sooner than a thread could be handed it.
 _QUICK_CELLS = 20_000
-_QUICK_FILE_BYTES = 1_000_000  # a few samples may come in a large workbook, which is stored too
+QUICK_BYTES = 1_000_000  # as received: a few samples may come in a large file, which is stored too
 # Everyone else who writes must wait while a submission is stored or released.
 MOST_SAMPLES = 250_000
 _LONGEST_ID = 500
@@ -42,7 +42,7 @@ def read_for(deployed: Deployed, files: Sequence[File], choices: Choices) -> Pan
 async def submit(database: Database, intake: Intake) -> Stored:
     """Small submissions share a commit. Large ones keep off the event loop and out of the group."""
     received = sum(len(file.content) for file in intake.files)
-    if intake.panel.values.size > _QUICK_CELLS or received > _QUICK_FILE_BYTES:
+    if intake.panel.values.size > _QUICK_CELLS or received > QUICK_BYTES:
         return await run_in_threadpool(submit_blocking, database, intake)
     try:
         need = need_of(intake)

@@ -23,14 +23,13 @@ from panelscore.submissions.drafts import Intake, Retry, retry_of
 from panelscore.submissions.entities import File, Stored
 from panelscore.submissions.fields import Options, files_from, options_from
 from panelscore.submissions.public import public_submission
-from panelscore.submissions.submit import read_for, replay_or_raise, submit
+from panelscore.submissions.submit import QUICK_BYTES, read_for, replay_or_raise, submit
 
 router = APIRouter(prefix=PREFIX, tags=["Submissions"])
 
 _DEFAULT_OPTIONS = Options()
 _LONGEST_KEY = 255
-# Up to these sizes, the work is done sooner than a thread could be handed it.
-_QUICK_BYTES = 1_000_000
+# Up to here, an answer is written sooner than a thread could be handed it.
 _QUICK_RESULTS = 500
 
 
@@ -99,7 +98,7 @@ async def submit_samples(request: Request, name: str, actor: Submitter) -> Respo
     else:
         files = [File("request.json", await request.body())]
     options = options_from(entries) if entries else _DEFAULT_OPTIONS
-    is_quick = not is_upload and len(files[0].content) < _QUICK_BYTES
+    is_quick = not is_upload and len(files[0].content) < QUICK_BYTES
     key, retry = request.headers.get("idempotency-key"), None
     if key is not None:
         parts = actor, key, name, options, files
