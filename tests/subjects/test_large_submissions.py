@@ -122,3 +122,14 @@ def test_the_limit_is_the_labs_and_holds_for_a_rescore_too(bench):
         with pytest.raises(TooLarge, match="at most 5"):
             step()
     assert len(rescore(bench, 1, 2).results) == 2
+
+
+@pytest.mark.parametrize("detail", ["subject_id", "order_id"])
+def test_a_sample_with_a_subject_or_an_order_counts_twice(bench, detail):
+    bench.send(SAMPLES, **{detail: WHOSE})
+    bench.database.most_samples = 8
+    for step in (lambda: bench.send(SAMPLES, **{detail: WHOSE}), lambda: rescore(bench)):
+        with pytest.raises(TooLarge, match="The 6 with a subject or order id count twice"):
+            step()
+    assert len(bench.send(SAMPLES, **{detail: WHOSE[:2] + [""] * 4}).results) == 6
+    assert len(rescore(bench, 1, 2, 3, 4).results) == 4

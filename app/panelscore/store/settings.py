@@ -11,8 +11,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from panelscore.errors import BadInput
 
 PREFIX = "PANELSCORE_"
-# Other writers wait while a submission is stored. Storing this many samples takes under a quarter
-# of a second.
+# Other writers wait while a submission is stored. Storing this many samples, or half as many with
+# subject or order ids, takes under a quarter of a second.
 MOST_SAMPLES = 10_000
 
 _ISSUER = r"(https://[^/\s]+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?)(/\S*)?"

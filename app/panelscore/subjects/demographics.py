@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, func
+from sqlalchemy import Connection
 
 from panelscore.audit.actor import Actor
 from panelscore.audit.trail import EventType, record
 from panelscore.errors import BadInput, Conflict
+from panelscore.store.rows import among, insert_named
 from panelscore.store.schema import now
 from panelscore.subjects import settings
 from panelscore.subjects.records import SubjectRow, subjects_by_id
@@ -25,34 +26,37 @@ class Demographics(NamedTuple):
     sex: str = ""
 
 
-_FILL = (
-    subjects.update()
-    .where(subjects.c.id == bindparam("key"))
-    .values({n: func.coalesce(bindparam(f"new_{n}"), subjects.c[n]) for n in Demographics._fields})
-)
-
-
-def note(connection: Connection, stated: Mapping[int, tuple[int, Demographics]]) -> set[int]:
+def note(
+    connection: Connection,
+    stated: Mapping[int, tuple[int, Demographics]],
+    unsaved: dict[int, SubjectRow],
+) -> set[int]:
     """Store the names, birth dates and sexes that messages give. Fields left out stay as they are.
+
+    The records of new subjects are filled in where they wait, in `unsaved`.
 
     A message with a different birth date may be about another person, whose name must not appear on
     earlier reports. Nothing from such a message is stored, and its results' ids are returned.
     """
     if not (stated and settings.current(connection).keeps_demographics):
         return set()
-    known = subjects_by_id(connection, (subject for subject, _ in stated.values()))
-    births = {key: row.born or "" for key, row in known.items()}
-    rows, contradicting = [], set()
+    saved = subjects_by_id(connection, (key for key, _ in stated.values() if key not in unsaved))
+    changed: dict[int, SubjectRow] = {}
+    contradicting = set()
     for result, (key, own) in stated.items():
+        row = changed.get(key) or unsaved.get(key) or saved[key]
         # A date may be only a year or a month, and then agrees with any day in it.
-        rough, exact = sorted((births[key], own.born), key=len)
-        if exact.startswith(rough):
-            births[key], new = exact, own._replace(born=exact)._asdict()
-            rows.append({"key": key, **{f"new_{name}": text or None for name, text in new.items()}})
-        else:
+        rough, exact = sorted((row.born or "", own.born), key=len)
+        name, born, sex = own.name or row.name, exact or None, own.sex or row.sex
+        if not exact.startswith(rough):
             contradicting.add(result)
-    if rows:
-        connection.execute(_FILL, rows)
+        elif (name, born, sex) != (row.name, row.born, row.sex):
+            rows = changed if key in saved else unsaved
+            rows[key] = row._replace(name=name, born=born, sex=sex)
+    if changed:
+        # Replacing rows can be done in bulk, whereas updating takes a statement for each.
+        connection.execute(subjects.delete().where(among(connection, subjects.c.id, changed)))
+        insert_named(connection, subjects, list(changed.values()))
     return contradicting
 
 

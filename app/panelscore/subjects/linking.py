@@ -34,7 +34,7 @@ class Linker:
             self._tubes.setdefault(tube.identifier, {})[tube.subject_ref] = tube.id
             if tube.moved_to:
                 self._moved.add(tube.id)
-        self._new_subjects: list[SubjectRow] = []
+        self.new_subjects: dict[int, SubjectRow] = {}
         self._new_tubes: list[SpecimenRow] = []
         self._first_named: list[dict[str, int]] = []
 
@@ -89,7 +89,7 @@ class Linker:
         return known or self._add_tube(number, sample_id, subject)
 
     def save(self, connection: Connection) -> None:
-        insert_named(connection, subjects, self._new_subjects)
+        insert_named(connection, subjects, list(self.new_subjects.values()))
         insert_named(connection, specimens, self._new_tubes)
         if self._first_named:
             connection.execute(_NAME_SUBJECT, self._first_named)
@@ -106,7 +106,7 @@ class Linker:
         indexed = likeness, number // BLOCK, backwards(identifier)
         row = SubjectRow(number, identifier, issuer, *indexed, same_as, resembles)
         self._alike.setdefault(likeness, []).append(row)
-        self._new_subjects.append(row)
+        self.new_subjects[number] = row
         return number
 
     def _add_tube(self, number: int, sample_id: str, subject: int | None) -> int:

@@ -27,6 +27,7 @@ from panelscore.submissions.intake.request_fields import SubmitOptions
 from panelscore.submissions.intake.retries import first_answer
 from panelscore.submissions.intake.saved_answers.reading import FileReading
 from panelscore.submissions.intake.shared_controls import shared_controls_of
+from panelscore.submissions.review.delta import read_ahead
 from panelscore.submissions.review.in_parts import release_by_rule
 from panelscore.submissions.storage.entities import File, Stored
 from panelscore.submissions.storage.write import store_many, write_for
@@ -90,8 +91,9 @@ def _score_and_store(database: Database, intakes: list[Intake]) -> list[Stored |
         for each, (_, controls) in zip(intakes, shared, strict=True)
     ]
     drafts = list(map(draft, intakes, scored, (sources for sources, _ in shared)))
+    history = read_ahead(database, drafts)
     with write_for(database, drafts) as connection:
-        stored = store_many(connection, drafts)
+        stored = store_many(connection, drafts, history)
     return [each and release_by_rule(database, each) for each in stored]
 
 

@@ -1,6 +1,6 @@
 """Limits on the number of samples in one submission, and on their ids."""
 
-from panelscore.errors import BadInput
+from panelscore.errors import BadInput, TooLarge
 from panelscore.panels.hidden_characters import IN_ID, spelt_out
 from panelscore.panels.limits import check_samples
 from panelscore.panels.panel import DETAILS, Panel
@@ -10,7 +10,22 @@ _LONGEST_ID = 500
 
 def check_limits(panel: Panel, most_samples: int) -> None:
     check_samples(len(panel), most_samples)
+    ids = (panel.details[name] for name in ("subject_id", "order_id") if name in panel.details)
+    check_cost(len(panel), sum(map(any, zip(*ids, strict=True))), most_samples, "Split them.")
     check_ids(panel)
+
+
+def check_cost(samples: int, named: int, most_samples: int, advice: str) -> None:
+    """Refuse what would keep other writers waiting too long.
+
+    `named` of the samples have a subject or order id, which takes as long again to link and index.
+    """
+    if samples + named > most_samples:
+        twice = f" The {named:,} with a subject or order id count twice." if named else ""
+        raise TooLarge(
+            f"These are {samples:,} samples, and a submission holds at most {most_samples:,}."
+            f"{twice} {advice}"
+        )
 
 
 def check_ids(panel: Panel) -> None:

@@ -13,9 +13,9 @@ from panelscore.reports.charts import Axis, Line, Points, ReferenceLine, plot
 from panelscore.scoring.decisions.base import Decision
 from panelscore.subjects.records import SubjectRow
 from panelscore.submissions.exports.result_json import listed_results
-from panelscore.submissions.review.delta import collected
 from panelscore.submissions.storage.entities import RELEASED, ResultState
 from panelscore.submissions.storage.read import WITH_STATE, found_by
+from panelscore.submissions.storage.score_history import collected
 from panelscore.submissions.tables import results
 
 MOST_SHOWN = 500
@@ -41,11 +41,17 @@ def timeline_of(
     tubes = results.c.specimen_ref.in_({result.specimen_ref for result, _ in found} - {None})
     unnamed = found_by(connection, WITH_STATE.where(tubes, results.c.subject_ref.is_(None)))
     found = [*found, *unnamed][:MOST_SHOWN]
-    dates = {r.specimen_ref or r.id: at for r, _ in sorted(found) if (at := collected(r, zone))}
+    dates = {
+        r.specimen_ref or r.id: at
+        for r, _ in sorted(found)
+        if (at := collected(r.collected_at, zone))
+    }
     dated = sorted(
         _Dated(
             (
-                collected(r, zone) or dates.get(r.specimen_ref or r.id) or row["received_at"]
+                collected(r.collected_at, zone)
+                or dates.get(r.specimen_ref or r.id)
+                or row["received_at"]
             ).astimezone(zone),
             *(r.id, r.specimen_ref, row, decision),
         )

@@ -16,7 +16,7 @@ from panelscore.errors import BadInput, NotFound
 from panelscore.registry.events import checked_reason
 from panelscore.store import pieces
 from panelscore.store.database import Database
-from panelscore.store.rows import among
+from panelscore.store.rows import among, read_as, rows_with
 from panelscore.subjects import records
 from panelscore.subjects.identifiers import folded
 from panelscore.subjects.records import SubjectRow
@@ -232,5 +232,6 @@ def _family(connection: Connection, own: Sequence[ResultRow]) -> list[Submission
     """
     owners = read.submissions_by_id(connection, (result.submission_id for result in own)).values()
     originals = {submission.revises or submission.id for submission in owners}
-    revisions = (each for original in originals for each in read.revisions_of(connection, original))
-    return sorted([*read.submissions_by_id(connection, originals).values(), *revisions])
+    keys = tables.submissions.c["id", "revises"]
+    rows = [row for column in keys for row in rows_with(connection, column, originals)]
+    return sorted(read_as(SubmissionRow, rows))

@@ -4,7 +4,7 @@ The new results are preliminary. A preliminary result that they replace is withd
 released one stays in force until a reviewer releases its successor.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from panelscore.audit.actor import Actor, UserRole
 from panelscore.audit.trail import EventType, last_of
-from panelscore.errors import Conflict, Forbidden, TooLarge
+from panelscore.errors import Conflict, Forbidden
 from panelscore.panels.choices import Choices
 from panelscore.panels.panel import Panel
 from panelscore.registry import current
@@ -23,7 +23,9 @@ from panelscore.store.database import Database
 from panelscore.submissions import events
 from panelscore.submissions.intake import shared_controls
 from panelscore.submissions.intake.drafts import Draft, Intake, Revision, draft
+from panelscore.submissions.intake.limits import check_cost
 from panelscore.submissions.review.decisions import check_standing
+from panelscore.submissions.review.delta import read_ahead
 from panelscore.submissions.review.recompute import accepted, spliced, with_corrected_ids
 from panelscore.submissions.storage import read
 from panelscore.submissions.storage.entities import (
@@ -91,22 +93,21 @@ def revise(
         with database.read() as connection:
             seen, number = last_of(connection, *events.REWRITING), last_numbers(connection)[1]
             plans = plan(connection)
-            ids = [old.id for each in plans for old in each.replaced]
-            if len(ids) > database.most_samples:
-                raise TooLarge(
-                    f"These are {len(ids):,} results, and at most {database.most_samples:,} are "
-                    "scored again at a time. Choose some of them."
-                )
+            olds = [old for each in plans for old in each.replaced]
+            ids = [old.id for old in olds]
+            named = sum(1 for old in olds if old.subject_id or old.order_id)
+            check_cost(len(ids), named, database.most_samples, "Choose some of them.")
             drafts = [_draft(connection, actor, each, reason) for each in plans]
             replaced = _replaceable(connection, ids)
+        history = read_ahead(database, drafts)
         with write_for(database, drafts) as connection:
             # The drafts are stored only if no purge or merge came meanwhile. Their QC reports name
             # the whole plate, and would bring back erased ids.
             if last_of(connection, *events.REWRITING) == seen:
                 # Someone else may have acted on them while they were being scored.
                 replaced |= _replaceable(connection, changed_since(connection, number) & {*ids})
-                found = list(replaced.values())
-                stored = _store(connection, actor, drafts, found, checked_reason(reason))
+                _withdraw_unreleased(connection, actor, replaced.values(), checked_reason(reason))
+                stored = list(filter(None, store_many(connection, drafts, history)))
                 if then:
                     then(connection, stored)
                 return stored
@@ -213,17 +214,13 @@ def _replaceable(connection: Connection, ids: Iterable[int]) -> dict[int, Result
     return found
 
 
-def _store(
-    connection: Connection,
-    actor: Actor,
-    drafts: list[Draft],
-    found: Sequence[ResultWithState],
-    reason: str,
-) -> list[Stored]:
+def _withdraw_unreleased(
+    connection: Connection, actor: Actor, found: Collection[ResultWithState], reason: str
+) -> None:
+    """Withdraw the replaced results. Released ones stand until their replacements are released."""
     if actor.role == UserRole.TECHNICIAN:
         for result in (result for result, state in found if state in RELEASED):
             message = f"Result {result.id} has been released, so only a reviewer can correct it."
             raise Forbidden(message)
     if unreleased := {old: ResultState.WITHDRAWN for old, state in found if state not in RELEASED}:
         decide(connection, actor, events.WITHDRAWN, unreleased, reason)
-    return list(filter(None, store_many(connection, drafts)))

@@ -4,6 +4,7 @@ import heapq
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
+from operator import itemgetter
 
 import orjson
 from sqlalchemy import Connection, func, select
@@ -46,8 +47,8 @@ def latest_runs(connection: Connection, samples: Iterable[tuple[str, Sequence[st
     asked: dict[str, list[str]] = defaultdict(list)
     for model, sample_ids in samples:
         asked[model] += sample_ids
-    runs = {}
-    for model, ids in asked.items():
+    runs: Runs = {model: {} for model in asked}
+    for model, ids in filter(itemgetter(1), asked.items()):
         statement, listing = _STATEMENTS[connection.dialect.name], orjson.dumps(ids).decode()
         # A database may sort ids that are not ASCII differently, so their range is not used.
         given = model, listing, not listing.isascii(), min(ids), max(ids)

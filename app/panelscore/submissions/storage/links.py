@@ -48,8 +48,8 @@ def link(connection: Connection, drafts: Sequence[Draft], first: int) -> list[di
         if not draft.submission.practice:
             people = enumerate(zip(subjects, draft.intake.demographics, strict=False), start)
             stated |= {at: (subject, own) for at, (subject, own) in people if subject and any(own)}
+    contradicting |= demographics.note(connection, stated, linker.new_subjects)
     linker.save(connection)
-    contradicting |= demographics.note(connection, stated)
     if contradicting:
         for draft, start, own in zip(drafts, starts, columns, strict=True):
             own["flags"] = [

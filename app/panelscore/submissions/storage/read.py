@@ -12,7 +12,7 @@ from panelscore.panels.choices import Choices
 from panelscore.panels.panel import Panel
 from panelscore.registry import current
 from panelscore.store import pieces
-from panelscore.store.rows import among, chunks, read_as
+from panelscore.store.rows import among, read_as, rows_with
 from panelscore.submissions.storage.entities import (
     File,
     ResultRow,
@@ -74,8 +74,8 @@ def may_see(actor: Actor, submission: SubmissionRow) -> bool:
 
 
 def submissions_by_id(connection: Connection, ids: Iterable[int]) -> dict[int, SubmissionRow]:
-    queries = (submissions.select().where(submissions.c.id.in_(some)) for some in chunks(set(ids)))
-    return {row.id: row for query in queries for row in submissions_of(connection, query)}
+    found = read_as(SubmissionRow, rows_with(connection, submissions.c.id, ids))
+    return {row.id: row for row in found}
 
 
 def submissions_of(connection: Connection, query: Select[Any]) -> list[SubmissionRow]:

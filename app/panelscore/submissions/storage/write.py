@@ -22,6 +22,7 @@ from panelscore.submissions.storage import seals
 from panelscore.submissions.storage.entities import ResultState, Stored
 from panelscore.submissions.storage.links import link
 from panelscore.submissions.storage.numbering import last_numbers
+from panelscore.submissions.storage.score_history import ScoreHistory
 from panelscore.submissions.storage.state_changes import PART
 from panelscore.submissions.tables import (
     batch_controls,
@@ -42,10 +43,12 @@ def write_for(database: Database, drafts: Sequence[Draft]) -> AbstractContextMan
     return pieces.write(database, contents)
 
 
-def store_many(connection: Connection, drafts: list[Draft]) -> list[Stored | None]:
+def store_many(
+    connection: Connection, drafts: list[Draft], history: ScoreHistory
+) -> list[Stored | None]:
     """Store the drafts. A retry of a submission that is already stored gives None."""
     fresh = _not_retries(connection, drafts)
-    stored = _numbered(connection, fresh) if fresh else []
+    stored = with_delta_flags(connection, _numbered(connection, fresh), history) if fresh else []
     if stored:
         _insert(connection, fresh, stored)
     outcomes = {
@@ -71,7 +74,7 @@ def _numbered(connection: Connection, drafts: Sequence[Draft]) -> list[Stored]:
     submission_id, number = last_numbers(connection)
     moment = now()
     counted = (draft for draft in drafts if not draft.submission.practice)
-    runs = latest_runs(connection, [(d.submission.model, d.columns["sample_id"]) for d in counted])
+    runs = latest_runs(connection, [(d.submission.model, _new_sample_ids(d)) for d in counted])
     stored = []
     for draft, references in zip(drafts, link(connection, drafts, number + 1), strict=True):
         submission_id += 1
@@ -90,7 +93,15 @@ def _numbered(connection: Connection, drafts: Sequence[Draft]) -> list[Stored]:
         rows = rows_of(draft.columns | placed | references)
         states = [ResultState.PRELIMINARY.value] * len(rows)
         stored.append(Stored(submission, draft.intake.deployed, rows, states, saved=draft.saved))
-    return with_delta_flags(connection, stored)
+    return stored
+
+
+def _new_sample_ids(draft: Draft) -> Sequence[str]:
+    """Leave out the ids that a revision keeps, since their earlier runs are already known."""
+    if not draft.revision:
+        return draft.columns["sample_id"]
+    pairs = zip(draft.columns["sample_id"], draft.revision.replaced, strict=True)
+    return [sample_id for sample_id, old in pairs if sample_id != old.sample_id]
 
 
 def _reruns(draft: Draft, ids: range, runs: Runs) -> list[int | None]:
