@@ -5,6 +5,7 @@ python -m benchmarks.large_work [--postgresql] [WORD...]      (Linux only)
 Words pick the cases whose names hold them. Memory is the most that the server and its children
 held together. Meanwhile another caller submits one sample again and again. Its longest wait is
 also given as the CPU time that the server spent meanwhile, which other programs distort less.
+The lab keeps patients' names and has a delta check, since both make storing slower.
 """
 
 import io
@@ -26,15 +27,19 @@ import psutil
 from benchmarks.faults import MODEL, lab
 from benchmarks.interfaces import NAMES, grid
 from benchmarks.messages import as_samples
+from panelscore.audit.actor import command_line
 from panelscore.panels.limits import MEGABYTE
 from panelscore.store.settings import MOST_SAMPLES
+from panelscore.subjects import settings
 from tests.lims import messages
 from tests.support.command import run
+from tests.support.databases import open_from
 from tests.support.exports import as_workbook
 
 SUBMIT = f"/api/v1/models/{MODEL}/submissions"
-MOST = MOST_SAMPLES
+MOST, MOST_NAMED = MOST_SAMPLES, MOST_SAMPLES // 2
 REASON = {"reason": "A benchmark"}
+MOST_WORK = settings.SubjectSettings(keeps_demographics=True, delta_limits={MODEL: 0.1})
 RUNS = itertools.count()  # so that no case sends another's sample ids again
 PLATE = [[sample_id, *(round(value) for value in row)] for sample_id, *row in grid(96)[1:]]
 
@@ -59,17 +64,21 @@ def post(path, content):
 def wide(count, digits=""):
     """Every such table names the same subjects, whose numbers are in no order."""
     values = [",".join(f"{value}{digits}" for value in row[1:]) for row in PLATE]
-    header = ",".join(["sample_id", "subject_id", *(f'"{name}"' for name in NAMES)])
+    header = ",".join(["sample_id,subject_id,order_id,batch_id", *(f'"{n}"' for n in NAMES)])
     subjects = [1, *random.Random(0).sample(range(2, 10**8), count - 1)]
-    lines = (f"{own},MRN{subjects[n]},{values[n % 96]}" for n, own in enumerate(ids(count)))
+    lines = (
+        f"{own},MRN{subjects[n]},O{own},B{own.partition('-')[0]},{values[n % 96]}"
+        for n, own in enumerate(ids(count))
+    )
     return "\n".join([header, *lines, ""]).encode()
 
 
-def untargeted(count, width):
+def unnamed(count, width=0):
     names = [f"feature {n}" for n in range(width)]
     header = ",".join(["sample_id", *(f'"{name}"' for name in NAMES), *names])
     rest = ",123456.789" * width
-    return "\n".join([header, *(",".join(map(str, row)) + rest for row in rows(count))]).encode()
+    lines = (",".join(map(str, row)) + rest for row in rows(count))
+    return "\r\n".join([header, *lines, ""]).encode()
 
 
 def long(count):
@@ -115,7 +124,7 @@ def hl7(count):
 
 
 def fetching(client, count, *paths):
-    location = upload(wide(count))(client).headers["location"]
+    location = upload(unnamed(count))(client).headers["location"]
     return [lambda client, path=path: client.get(location + path) for path in paths]
 
 
@@ -124,9 +133,9 @@ def pdfs_in_turn(client):
     return [lambda client: [fetch(client) for fetch in each][-1]]
 
 
-def acting(client, *steps):
-    """Store the largest table and take these steps with it. The last is the one to measure."""
-    location = upload(wide(MOST))(client).headers["location"]
+def acting(client, table, *steps):
+    """Store a table and take these steps with it. The last is the one to measure."""
+    location = upload(table)(client).headers["location"]
     *before, last = (partial(act, step) for step in steps)
     for step in before:
         location = step(location, client).raise_for_status().headers.get("location", location)
@@ -140,24 +149,28 @@ def act(step, location, client):
 
 
 def purging(client):
-    acting(client, "rescore")[0](client).raise_for_status()
+    acting(client, wide(MOST_NAMED), "rescore")[0](client).raise_for_status()
     arguments = "results", "purge", "MRN1", "--reason", "Asked for", "--yes"
     return [lambda _: run(*arguments, env=client.environment)]
 
 
 # Each gives the requests to send at once.
 CASES = {
-    "Store 10,000 samples of new subjects": lambda _: [upload(wide(MOST))],
-    "Store 10,000 more of the same subjects": lambda _: [upload(wide(MOST, ".123456789012"))],
-    "Rescore 10,000": lambda client: acting(client, "rescore"),
-    "Release a rescore of 10,000": lambda client: acting(client, "release", "rescore", "release"),
-    "Withdraw 10,000": lambda client: acting(client, "withdraw"),
-    "Purge a subject of all those": purging,
-    "A table of 750 by 15,000 (124 MB)": lambda _: [upload(untargeted(750, 15_000))],
+    "Store 10,000 samples": lambda _: [upload(unnamed(MOST))],
+    "Store 5,000 with orders, of new subjects": lambda _: [upload(wide(MOST_NAMED))],
+    "Store 5,000 more of those subjects": lambda _: [upload(wide(MOST_NAMED, ".123456789012"))],
+    "Rescore 10,000": lambda client: acting(client, unnamed(MOST), "rescore"),
+    "Rescore 5,000 with subjects": lambda client: acting(client, wide(MOST_NAMED), "rescore"),
+    "Release a rescore of 10,000": lambda client: acting(
+        client, unnamed(MOST), "release", "rescore", "release"
+    ),
+    "Withdraw 10,000": lambda client: acting(client, unnamed(MOST), "withdraw"),
+    "Purge one of the 5,000 subjects": purging,
+    "A table of 750 by 15,000 (124 MB)": lambda _: [upload(unnamed(750, 15_000))],
     "A long table of a million rows": lambda _: [upload(long(9000))],
     "JSON of 10,000 samples": lambda _: [post(SUBMIT, as_json(MOST))],
     "Four workbooks of 10,000 at once": lambda _: [upload(workbook(MOST))] * 4,
-    "HL7 of 8,000 samples (60 MB)": lambda _: [post(messages.HL7, hl7(8000))],
+    "HL7 of 5,000 samples (38 MB)": lambda _: [post(messages.HL7, hl7(MOST_NAMED))],
     "FHIR of 1,500 samples (60 MB)": lambda _: [post(messages.SCORE, as_fhir(1500))],
     "Download 10,000 in five forms at once": lambda client: fetching(
         client, MOST, "", "/downloads/results.csv", "/downloads/results.xlsx", "/hl7", "/fhir"
@@ -172,6 +185,8 @@ CASES = {
         upload(b"sample_id,a\n" + b"a,1\n" * 11_000_000)
     ],
     "Refused: a table of 100,000 samples": lambda _: [upload(wide(100_000))],
+    "Refused: 8,000 samples with subjects": lambda _: [upload(wide(8000))],
+    "Refused: HL7 of 8,000 samples": lambda _: [post(messages.HL7, hl7(8000))],
     "Refused: JSON of 25,000 samples": lambda _: [post(SUBMIT, as_json(25_000))],
     "Refused: a workbook of 30,000 samples": lambda _: [upload(workbook(30_000))],
     "Refused: a long table of 20,000 samples": lambda _: [upload(long(20_000))],
@@ -243,6 +258,8 @@ def main():
             ).stdout.strip()
             for step in ("rescore", "release", "withdraw")
         }
+        with open_from(environment) as database, database.write() as connection:
+            settings.save(connection, command_line(), MOST_WORK)
         upload(wide(8))(client).raise_for_status()
         for name, prepare in CASES.items():
             if any(word in name for word in words):

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -12,11 +13,12 @@ from panelscore.http import admission
 from panelscore.http.admission import LARGEST, MEDIUM, SMALL, admitting
 from panelscore.panels import limits
 from panelscore.panels.readers import json_input, read_files
+from panelscore.panels.readers.tables.delimited import read_text
 from panelscore.panels.readers.workbooks import outline
 from panelscore.reports import pdf
 from panelscore.store.database import Database
 from panelscore.web import app, large_requests
-from tests.lims.messages import HL7, Sample, oru
+from tests.lims.messages import HL7, SCORE, Sample, bundle, oru
 from tests.studies.bench import until
 from tests.support.exports import as_workbook
 from tests.web.samples import MODEL, example_file, submit
@@ -44,8 +46,46 @@ def test_large_work_goes_one_at_a_time_and_in_order_while_the_rest_goes_past():
 
 @pytest.mark.parametrize("cost", [MEDIUM, LARGEST])
 def test_garbage_is_collected_as_usual_once_large_work_has_ended(cost):
-    assert work(cost, gc.get_threshold) != admission._USUAL_THRESHOLDS
-    until(lambda: gc.get_threshold() == admission._USUAL_THRESHOLDS)
+    assert not work(cost, gc.isenabled)
+    until(gc.isenabled)
+
+
+def test_what_large_work_left_in_cycles_is_freed_before_the_next_begins():
+    class Table:
+        def __init__(self):
+            self.itself = self
+
+    left = work(LARGEST, lambda: weakref.ref(Table()))
+    assert work(LARGEST, left) is None
+
+
+def test_medium_work_that_grows_large_does_not_block_the_tidying_that_it_waits_for():
+    with admitting() as growing:
+        growing.admit("all", MEDIUM)
+        work(LARGEST)
+        growing.admit("all", LARGEST)
+    until(gc.isenabled)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r", "\r\r\n"])
+def test_a_text_that_is_split_in_steps_has_the_same_rows_and_line_numbers(monkeypatch, ending):
+    text = ending.join(["id,a", *(f"S{n},{n**3}" for n in range(50)), "", "last,1"]).encode()
+    whole = read_text(text)
+    assert len(whole) == 52
+    for size in range(1, 30):
+        monkeypatch.setattr(limits, "MEGABYTE", size)
+        assert read_text(text) == whole
+
+
+def test_a_message_of_too_many_specimens_is_refused_before_its_values_are_read(lims):
+    lims.app.state.database.most_samples = 5
+    samples = [Sample(f"S-{n}") for n in "123"]
+    refusal = "These are 3 specimens, and a message holds at most 2."
+    assert refusal in lims.post(HL7, content=oru(*samples) + "not a segment").text
+    broken = bundle(*samples)
+    broken["entry"].insert(0, {"resource": {"resourceType": "observation"}})
+    assert refusal in lims.post(SCORE, json=broken).text
+    assert refusal in lims.post(HL7, content=oru(*samples).replace("|", "!")).text
 
 
 def test_parts_add_up_but_one_that_is_read_again_counts_once():
@@ -68,6 +108,7 @@ def test_one_who_gives_up_waiting_leaves_the_line(monkeypatch):
         monkeypatch.setattr(admission, "_WAIT_SECONDS", 0.01)
         with pytest.raises(Unavailable, match="other large work"):
             asyncio.run(wait())
+    monkeypatch.undo()
     asyncio.run(wait())
 
 

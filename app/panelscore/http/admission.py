@@ -13,7 +13,7 @@ import time
 from collections import deque
 from collections.abc import Hashable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from panelscore.errors import TooLarge, Unavailable
 from panelscore.panels.limits import MEGABYTE, admission
@@ -23,7 +23,7 @@ SMALL, MEDIUM, LARGEST = 16 * MEGABYTE, 128 * MEGABYTE, 1400 * MEGABYTE
 _WAIT_SECONDS = 240  # less than the proxy's patience in docs/deploy.md
 # Large work pauses now and then. A small request needs the interpreter many times, and could
 # otherwise wait through a long step each time.
-_STRETCH_SECONDS, _REST_SECONDS, _SETTLE_SECONDS = 0.04, 0.008, 0.06
+_STRETCH_SECONDS, _NAP_SECONDS = 0.03, 0.002
 _BUSY = "The server is busy with other large work. Try again shortly."
 # Ordinary requests need threads too, so only some may be kept waiting.
 _waiting_threads = threading.Semaphore(16)
@@ -59,22 +59,21 @@ class _Lane:
 
 
 _MEDIUM_LANE, _LARGE_LANE = _Lane(), _Lane()
-_USUAL_THRESHOLDS, _USUAL_SWITCH_SECONDS = gc.get_threshold(), sys.getswitchinterval()
-_BUSY_THRESHOLDS = 100_000, 2**30, 2**30
-_tuning, _tidying = threading.Lock(), threading.Lock()
+_USUAL_SWITCH_SECONDS = sys.getswitchinterval()
+_tuning = threading.Lock()
 
 
 def _tune_interpreter() -> None:
     """Keep large work from stopping other threads, for as long as there is any.
 
     A small request gives up the interpreter's lock some fifty times, and by default waits 5 ms to
-    get it back each time. Collecting garbage keeps the lock while it visits objects, so only the
-    newest are visited, and seldom.
+    get it back each time. Collecting garbage keeps the lock while it visits the work's objects,
+    so it is put off until the work has ended.
     """
     with _tuning:
         is_busy = _MEDIUM_LANE.is_busy or _LARGE_LANE.is_busy
         sys.setswitchinterval(0.0003 if is_busy else _USUAL_SWITCH_SECONDS)
-        gc.set_threshold(*(_BUSY_THRESHOLDS if is_busy else _USUAL_THRESHOLDS))
+        (gc.disable if is_busy else gc.enable)()
 
 
 class Admission:
@@ -102,14 +101,17 @@ class Admission:
                 _waiting_threads.release()
             self._check(ticket)
         if self._place and time.monotonic() > self._rested_at + _STRETCH_SECONDS:
-            time.sleep(_REST_SECONDS)
+            _rest()
             self._rested_at = time.monotonic()
 
     def leave(self) -> None:
         if place := self._place:
             self._place = None
-            place[0].leave(place[1])
-            threading.Thread(target=_give_memory_back, args=[place[0]], daemon=True).start()
+            lane, ticket = place
+            if ticket.done():
+                threading.Thread(target=_tidy_and_leave, args=place, daemon=True).start()
+            else:
+                lane.leave(ticket)
 
     def _join(self, cost: int) -> Future[None] | None:
         """Move to the lane for this cost, and return the ticket if it must be waited for."""
@@ -121,8 +123,9 @@ class Admission:
         lane = _LARGE_LANE if cost > MEDIUM else _MEDIUM_LANE
         if cost <= SMALL or (self._place and self._place[0] in (lane, _LARGE_LANE)):
             return None
+        ticket = lane.join()
         self.leave()
-        self._place = lane, (ticket := lane.join())
+        self._place = lane, ticket
         return None if ticket.done() else ticket
 
     def _check(self, ticket: Future[None]) -> None:
@@ -131,14 +134,32 @@ class Admission:
             raise Unavailable(_BUSY)
 
 
-def _give_memory_back(lane: _Lane) -> None:
-    """Return freed memory to the system, which the GNU C library would keep for each thread."""
-    with _tidying:
-        # Small requests go first, so that none waits through the work's end and a collection too.
-        time.sleep(_SETTLE_SECONDS)
-        if lane is _LARGE_LANE or (lane.is_busy and not _LARGE_LANE.is_busy):
-            gc.collect()  # which an unbroken line of work would otherwise put off for ever
-        _tune_interpreter()
+def _rest() -> None:
+    """Sleep for as long as the process's other threads are busy, but no longer than one stretch."""
+    for _ in range(round(_STRETCH_SECONDS / _NAP_SECONDS)):
+        used = time.process_time()
+        time.sleep(_NAP_SECONDS)
+        if time.process_time() - used < _NAP_SECONDS / 10:
+            return
+
+
+def _tidy_and_leave(lane: _Lane, ticket: Future[None]) -> None:
+    """Return a job's memory to the system, which the GNU C library would keep for each thread.
+
+    No other job may run meanwhile. It would wait for the library with the interpreter's lock in
+    hand, and so stop every thread.
+    """
+    with ExitStack() as leaving:
+        leaving.callback(_tune_interpreter)
+        leaving.callback(lane.leave, ticket)
+        if lane is _LARGE_LANE:
+            leaving.callback(_MEDIUM_LANE.leave, medium := _MEDIUM_LANE.join())
+            wait([medium])
+        elif _LARGE_LANE.is_busy:
+            return  # that work will tidy up for both
+        _rest()
+        gc.collect(0)  # all of the work's objects are still in the youngest generation
+        _rest()
         if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
             trim(0)
 

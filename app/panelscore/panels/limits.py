@@ -62,6 +62,16 @@ def in_steps(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
         yield items[start : start + size]
 
 
+def text_in_steps(text: str, mark: str) -> Iterator[str]:
+    """Yield a text about a megabyte at a time. Each part but the last ends with `mark`."""
+    start = 0
+    while end := text.find(mark, start + MEGABYTE) + 1:
+        yield text[start:end]
+        start = end
+        let_others_run()
+    yield text[start:]
+
+
 def free_in_steps(items: list[Any]) -> None:
     """Empty a long list. Freeing all its objects at once would keep other threads waiting."""
     while items:
@@ -100,6 +110,15 @@ def check_samples(count: int, most: int | None) -> None:
         )
     if most is not None:
         admit("samples", count * SAMPLE_COST)
+
+
+def check_specimens(count: int, most_samples: int) -> None:
+    """Refuse a message of too many specimens. Each has a patient, and so counts as two samples."""
+    if count > most_samples // 2:
+        raise TooLarge(
+            f"These are {count:,} specimens, and a message holds at most {most_samples // 2:,}. "
+            "Split it."
+        )
 
 
 def check_shape(rows: int, columns: int, max_cells: int = MAX_CELLS) -> None:

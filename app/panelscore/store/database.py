@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from sqlalchemy import URL, Connection, Engine, exc
 
 from panelscore.errors import Unavailable
+from panelscore.panels.limits import let_others_run
 from panelscore.store.disk_space import DiskSpace
 from panelscore.store.engines import BEGIN, BUSY, LASTING_FAULTS, make_engine
 from panelscore.store.group_commit import Grouper
@@ -76,6 +77,7 @@ class Database:
                 raise
         if not is_essential:
             self._fault = None
+        let_others_run()  # those who waited for large work go before its checkpoint and its answer
         if self._log:
             self._log.after_commit()
 

@@ -23,7 +23,6 @@ from panelscore.store.unused_space import UnusedSpace
 
 _POLL_SECONDS = 0.001
 _LONG_TURN_SECONDS, _GAP_SECONDS = 0.03, 0.004
-_VERY_LONG_TURN_SECONDS, _CATCH_UP_SECONDS = 0.12, 0.03
 _READERS_MILLISECONDS = 50  # how long a checkpoint keeps writers waiting for readers to finish
 _PAUSE_SECONDS = 0.2
 _PAGES_A_TURN = 500
@@ -70,9 +69,6 @@ class WriteAheadLog:
                 os.close(lock)
                 if (ended := time.monotonic()) > began + _LONG_TURN_SECONDS:
                     self._gap_until = ended + _GAP_SECONDS
-        # Those who have waited this long finish first, before a checkpoint or a long answer.
-        if ended > began + _VERY_LONG_TURN_SECONDS:
-            time.sleep(_CATCH_UP_SECONDS)
 
     def after_commit(self) -> None:
         """Start a checkpoint if the log is long. SQLite cuts the file back when it reuses it."""

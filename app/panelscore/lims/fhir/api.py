@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Annotated, Any
 from urllib.parse import parse_qsl, urlencode
 
+import orjson
 from fastapi import APIRouter, Header, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import Connection, select
@@ -83,7 +85,8 @@ def _base(request: Request) -> str:
 def _collection(request: Request, connection: Connection, stored: Stored) -> Response:
     reports, model = reports_of(connection, stored), stored.deployed.model
     bundle = writing.collection(_base(request), stored.submission.id, reports, model)
-    return _respond(bundle, headers={"idempotent-replayed": "true"} if stored.is_replay else None)
+    headers = {"idempotent-replayed": "true"} if stored.is_replay else None
+    return Response(bundle, headers=headers, media_type=MEDIA_TYPE)
 
 
 @router.post("/$score", openapi_extra={"requestBody": {"required": True, **_BUNDLE}})
@@ -102,7 +105,8 @@ async def score_bundle(
         key = idempotency_key
         retry = retry_of(actor, key, options.as_asked, body) if key else None
         file = File("bundle.json", body)
-        stored = receive(database, actor, file, lambda: read_bundle(body), options, retry)
+        read = partial(read_bundle, body, database.most_samples)
+        stored = receive(database, actor, file, read, options, retry)
         with database.read() as connection:
             return _collection(request, connection, stored)
 
@@ -175,7 +179,8 @@ def _searchset(
     found = writing.entries(base, map(writing.diagnostic_report, reports), search={"mode": "match"})
     for report in reports if wanted.include else ():
         found += writing.entries(base, writing.observations(report), search={"mode": "include"})
-    return _respond({"resourceType": "Bundle", "type": "searchset", "link": links, "entry": found})
+    bundle = {"resourceType": "Bundle", "type": "searchset", "link": links}
+    return _respond(bundle | {"entry": list(map(orjson.Fragment, found))})
 
 
 @router.get("/Device/{id}")

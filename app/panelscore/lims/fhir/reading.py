@@ -33,8 +33,8 @@ _NOBODY = MessagePatient()
 _Holder = elements.DiagnosticReport | elements.ServiceRequest
 
 
-def read_bundle(body: bytes) -> Message:
-    contents = Contents(body)
+def read_bundle(body: bytes, most_samples: int) -> Message:
+    contents = Contents(body, most_samples)
     message = _Reader(contents).message()
     contents.free()
     return message

@@ -226,7 +226,7 @@ def resources_of(report: ResultReport) -> list[Json]:
     return [diagnostic_report(report), *observations(report), *risk_assessments(report)]
 
 
-def entries(base: str, resources: Iterable[Json], **more: Any) -> list[orjson.Fragment]:
+def entries(base: str, resources: Iterable[Json], **more: Any) -> list[bytes]:
     """Return Bundle entries as JSON text, so that a large Bundle is never held as objects."""
     found = (
         {"fullUrl": f"{base}/{each['resourceType']}/{each['id']}", "resource": each, **more}
@@ -234,14 +234,16 @@ def entries(base: str, resources: Iterable[Json], **more: Any) -> list[orjson.Fr
     )
     written = (orjson.dumps(pruned(entry), option=orjson.OPT_UTC_Z) for entry in found)
     # orjson's bytes hold on to a buffer of several kilobytes, and a copy lets that go.
-    return [orjson.Fragment(bytes(memoryview(entry))) for entry in written]
+    return [bytes(memoryview(entry)) for entry in written]
 
 
-def collection(base: str, submission_id: int, reports: list[ResultReport], model: Model) -> Json:
+def collection(base: str, submission_id: int, reports: list[ResultReport], model: Model) -> bytes:
     resources = (resource for report in reports for resource in resources_of(report))
-    return {
+    start = {
         "resourceType": "Bundle",
         "identifier": {"system": f"{_OURS}submission", "value": str(submission_id)},
         "type": "collection",
-        "entry": entries(base, chain(resources, [device(model)])),
     }
+    # Joining bytes lets other threads run, whereas orjson would stop them for the whole Bundle.
+    listed = b",".join(entries(base, chain(resources, [device(model)])))
+    return b"".join([orjson.dumps(start).removesuffix(b"}"), b',"entry":[', listed, b"]}"])

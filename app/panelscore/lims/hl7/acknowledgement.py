@@ -1,5 +1,6 @@
 """Take a message, by any transport, and acknowledge it once it is on disk."""
 
+import re
 from typing import NamedTuple
 
 from panelscore.audit.actor import Actor
@@ -17,7 +18,7 @@ from panelscore.lims.hl7.encoding import (
 from panelscore.lims.hl7.reading import read_message
 from panelscore.lims.hl7.writing import header, new_control_id
 from panelscore.lims.inbound.submit import MOST_BYTES, MessageOptions, receive
-from panelscore.panels.limits import check_bytes, free_in_steps, in_steps
+from panelscore.panels.limits import check_bytes, check_specimens, free_in_steps, in_steps
 from panelscore.store.database import Database
 from panelscore.submissions.intake.drafts import Retry, retry_of
 from panelscore.submissions.storage.entities import File, Stored
@@ -38,6 +39,8 @@ _ERRORS = {
 }
 _OTHER = ("207", "Application internal error")
 _LONGEST_TEXT = 2048
+# The start of SPM-2, by which a message of too many specimens is refused before it is parsed.
+_SPECIMEN_IDS = re.compile(rb"SPM\|\d*\|([^|^&\r\n]+)")
 
 
 class Acknowledgement(NamedTuple):
@@ -62,6 +65,7 @@ def answer(
     try:
         _check_header(read_header(data))
         check_bytes(len(data), MOST_BYTES, "The message")
+        check_specimens(len(set(_SPECIMEN_IDS.findall(data))), database.most_samples)
         segments = read_segments(data)
         if segments[0].text(11) != "P":
             options = options.model_copy(update={"practice": True})

@@ -4,16 +4,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime
+from itertools import chain
 from typing import Any
 
 from panelscore.errors import BadInput, TooLarge, listed
-from panelscore.panels.limits import (
-    MEGABYTE,
-    MESSAGE_BYTE_COST,
-    SEGMENT_COST,
-    admit,
-    let_others_run,
-)
+from panelscore.panels.limits import MESSAGE_BYTE_COST, SEGMENT_COST, admit, text_in_steps
 
 STANDARD = "HL7"
 START, END = b"\x0b", b"\x1c\r"  # around a message over MLLP
@@ -179,13 +174,7 @@ def _lines(text: str, separator: str) -> Iterator[str]:
 
 
 def _split(text: str, mark: str) -> Iterator[str]:
-    """Split a megabyte at a time, so that a server's other threads can run."""
-    start = 0
-    while (end := text.find(mark, start + MEGABYTE)) >= 0:
-        yield from text[start:end].split(mark)
-        start = end + 1
-        let_others_run()
-    yield from text[start:].split(mark)
+    return chain.from_iterable(part.split(mark) for part in text_in_steps(text, mark))
 
 
 def write_segment(name: str, fields: Fields) -> str:

@@ -25,7 +25,6 @@ from panelscore.registry.current import Deployed
 from panelscore.scoring.lab_settings import choices_in_force
 from panelscore.subjects.demographics import Demographics
 
-MOST_SPECIMENS = 10_000
 _MOST_CELLS = 5_000_000
 _LONGEST_CONTEXT = 16_000
 
@@ -34,8 +33,6 @@ def to_panel(
     message: Message, deployed: Deployed, codes: Catalogue, is_named: bool
 ) -> tuple[Panel, list[dict[str, Any]], list[Demographics]]:
     """Return the panel, and for each of its rows what to send back and who the patient is."""
-    if len(message.specimens) > MOST_SPECIMENS:
-        raise TooLarge(f"A message holds at most {MOST_SPECIMENS:,} specimens. Split it.")
     sorter = AnalyteSorter(deployed)
     check_shape(len(message.specimens), len(sorter.vocabulary.analytes), _MOST_CELLS)
     rows = rows_of(message, sorter, codes)

@@ -11,7 +11,7 @@ from panelscore.lims.inbound import order_codes
 from panelscore.lims.inbound.message import Message
 from panelscore.lims.inbound.panel import to_panel
 from panelscore.panels.choices import Choices
-from panelscore.panels.limits import MEGABYTE
+from panelscore.panels.limits import MEGABYTE, check_specimens
 from panelscore.registry import current
 from panelscore.store.database import Database
 from panelscore.submissions import service
@@ -48,6 +48,7 @@ def receive(
     """Read a message, pick its model, and submit its samples."""
     try:
         message = read()
+        check_specimens(len(message.specimens), database.most_samples)
         with database.read() as connection:
             codes = order_codes.catalogue(connection)
             name = options.model or order_codes.pick_model(message, codes)

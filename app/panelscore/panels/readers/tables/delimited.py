@@ -19,6 +19,7 @@ from panelscore.panels.limits import (
     admit,
     check_shape,
     let_others_run,
+    text_in_steps,
 )
 from panelscore.panels.readers.tables import words
 from panelscore.panels.readers.tables.sheet import JOINT, Sheet, record_of
@@ -64,10 +65,7 @@ def read_text(data: bytes, *, is_admitted: bool = False) -> Sheet:
         admit_text(data)
     text = text_of(data)
     let_others_run()
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    check_shape(text.count("\n"), 1)
-    lines = text.split("\n")
+    lines = _lines(text)
     ends_abruptly = bool(lines[-1])
     del text
     let_others_run()
@@ -86,6 +84,15 @@ def read_text(data: bytes, *, is_admitted: bool = False) -> Sheet:
     if ends_abruptly:
         _refuse_cut_number(records, numbers[-1])
     return Sheet(records, numbers, separator=separator, written=records, written_lines=numbers)
+
+
+def _lines(text: str) -> list[str]:
+    lines = [""]
+    for part in text_in_steps(text, "\n" if "\n" in text else "\r"):
+        plain = part.replace("\r\n", "\n").replace("\r", "\n") if "\r" in part else part
+        lines[-1:] = plain.split("\n")  # in place of the empty end of the part before
+        check_shape(len(lines) - 1, 1)
+    return lines
 
 
 def _refuse_cut_number(records: list[str], line: int) -> None:

@@ -8,7 +8,7 @@ from functools import cached_property
 from panelscore.errors import BadInput
 from panelscore.panels.cells import Decimal
 from panelscore.panels.choices import Choices, Quantity
-from panelscore.panels.limits import check_shape
+from panelscore.panels.limits import check_shape, let_others_run
 from panelscore.panels.readers.tables.words import key
 
 # A row is kept as one string, called a record, with this character between its cells. Ten million
@@ -16,6 +16,7 @@ from panelscore.panels.readers.tables.words import key
 JOINT = "\x1f"
 TOP = 100  # the rows that are looked at to recognise a layout
 _TITLE_ROWS, _NAMED_COLUMNS = 20, 200  # where a vendor's own names are looked for
+_LONG_RECORD = 20_000  # cutting up one of more characters keeps a server's other threads waiting
 
 
 def record_of(cells: Iterable[str]) -> str:
@@ -23,6 +24,8 @@ def record_of(cells: Iterable[str]) -> str:
 
 
 def cells_of(record: str) -> list[str]:
+    if len(record) > _LONG_RECORD:
+        let_others_run()
     return list(map(str.strip, record.split(JOINT)))
 
 
@@ -36,6 +39,7 @@ def columns_of(records: Sequence[str], width: int) -> list[list[str]]:
     """Return every column of records that are all `width` wide. Equal cells share one string."""
     columns: list[list[str]] = [[] for _ in range(width)]
     for start in range(0, len(records), 10_000):
+        let_others_run()
         cells = record_of(records[start : start + 10_000]).split(JOINT)
         stripped = {cell: cell.strip() for cell in set(cells)}
         for index, column in enumerate(columns):

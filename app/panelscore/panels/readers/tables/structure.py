@@ -148,11 +148,31 @@ class ColumnProfile:
         return not is_nested and (pairs >= _NEARLY_ALL * rows or has_replicates)
 
 
+class _Cells:
+    """Cuts columns out of a table's body.
+
+    Profiles refer to this and not to their Structure, as a cycle would keep the table in memory.
+    """
+
+    def __init__(self, header: list[str], body: Sheet) -> None:
+        self._header, self._body = header, body
+
+    def __call__(self, index: int) -> list[str]:
+        if len(self._header) > _FEW_COLUMNS:
+            return column_of(self._body.records, index)
+        return self._all[index]
+
+    @cached_property
+    def _all(self) -> list[list[str]]:
+        return columns_of(self._body.fitted(self._header, pad=True).records, len(self._header))
+
+
 class Structure:
     """A table's header and body, with a profile of each column that could decide its layout."""
 
     def __init__(self, header: list[str], body: Sheet) -> None:
         self.header, self.body = header, body
+        self._cells = _Cells(header, body)
 
     @cached_property
     def columns(self) -> list[ColumnProfile]:
@@ -175,15 +195,6 @@ class Structure:
         """Return the column that a person chose by this name, if the table has it."""
         place = words.place_of(self.header, name)
         return None if place is None else self.column(place)
-
-    def _cells(self, index: int) -> list[str]:
-        if len(self.header) > _FEW_COLUMNS:
-            return column_of(self.body.records, index)
-        return self._all_cells[index]
-
-    @cached_property
-    def _all_cells(self) -> list[list[str]]:
-        return columns_of(self.body.fitted(self.header, pad=True).records, len(self.header))
 
 
 def refuse_stacked_quantities(column: ColumnProfile, samples: Ints) -> None:
