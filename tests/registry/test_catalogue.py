@@ -156,7 +156,7 @@ def test_a_score_is_off_until_an_admin_turns_it_on_and_then_shows_everywhere(adm
     assert "fib4.score^FIB-4^L||2|||IND|" in lims.get("/api/v1/results/1/hl7").text
     assert "Indeterminate 100.0%" in words(admin.get("/monitoring/fib4"))
 
-    admin.post("/api/v1/models/fib4/versions/1/retire", json={"reason": "Not used"})
+    admin.post("/api/v1/models/fib4/versions/2/retire", json={"reason": "Not used"})
     assert "FIB-4 index" not in admin.get("/").text
     assert admin.post("/api/v1/catalogue/fib4/turn-on").json()["state"] == "on"
     assert admin.post("/api/v1/catalogue/fib5/turn-on").status_code == 404

@@ -4,8 +4,10 @@ import sys
 from pathlib import Path
 
 from panelscore.panels.csv_output import to_csv
+from panelscore.registry.catalogue_files import catalogue_file
 from tests.support.command import run, run_json
 from tests.support.lab_models import install, send
+from tests.support.machine import CHECKOUT
 from tests.support.models import NAMES, make_model
 
 SAMPLE = [120.0] + [100.0] * 5
@@ -57,3 +59,17 @@ def test_without_a_database_a_name_is_resolved_without_opening_or_making_one(env
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
     assert done.stdout.split() == [b"crc-prognosis", b"False"], done.stderr
     assert not Path(environment["PANELSCORE_DATA_DIR"]).exists()
+
+
+def test_an_earlier_version_of_a_published_score_is_never_swapped_unasked(
+    database, environment, tmp_path
+):
+    earlier, samples = tmp_path / "fib4.toml", CHECKOUT / "docs/liver.csv"
+    earlier.write_text(catalogue_file("fib4").read_text().replace('version = "2"', 'version = "1"'))
+    run("models", "add", earlier, env=environment)
+    run("models", "activate", "fib4", "1", "--reason", "Ours", env=environment)
+    assert "fib4 1: 3 scored" in run("score", "fib4", samples, env=environment).stderr
+    run("models", "retire", "fib4", "1", "--reason", "Not used", env=environment)
+    assert "no active version" in run("score", "fib4", samples, env=environment, ok=False).stderr
+    run("models", "turn-on", "fib4", env=environment)
+    assert "fib4 2: 3 scored" in run("score", "fib4", samples, env=environment).stderr

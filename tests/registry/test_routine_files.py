@@ -123,3 +123,54 @@ def test_tubes_are_not_joined_if_there_is_any_doubt_or_choice(others):
 def test_tubes_of_no_known_subject_are_not_joined(subject):
     rows = (row.replace("P1", subject) for row in (SERUM, EDTA))
     assert set(scored("fib4", TUBES, *rows).statuses) == {"no_result"}
+
+
+def flags_with(name, heading, value):
+    """Score a typical sample, with this column in place of the analyte's own."""
+    manifest = catalogue_model(name).manifest
+    cells = {}
+    for analyte, typical in zip(manifest.analytes, manifest.typical_values[0], strict=True):
+        if analyte.name != heading.partition(" (")[0]:
+            labels = {answer.code: answer.label for answer in analyte.answers}
+            own = f"{analyte.name} ({analyte.unit})" if analyte.unit else analyte.name
+            cells[own] = labels.get(typical, typical)
+    cells |= {heading: value, "sample_id": "S1"}
+    (row,) = scored(name, ",".join(cells), ",".join(map(str, cells.values()))).rows()
+    return [(flag["code"], flag["message"]) for flag in row["flags"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "heading", "rare", "mistaken", "named"),
+    [
+        ("meld-3", "Creatinine (mg/dL)", 12, 22, "in µmol/L"),
+        ("meld-3", "Creatinine (umol/L)", 22, 6, "in mg/dL"),
+        ("meld-3", "Bilirubin (mg/dL)", 45, 68, "in µmol/L"),
+        ("meld-3", "Bilirubin (umol/L)", 3, 1.2, "in mg/dL"),
+        ("meld-3", "INR", 8, 14, "seconds"),
+        ("albi", "Bilirubin (umol/L)", 3, 1.2, "in mg/dL"),
+        ("albi", "Bilirubin (mg/dL)", 45, 68, "in µmol/L"),
+        ("amap", "Bilirubin (umol/L)", 3, 1.2, "in mg/dL"),
+        ("amap", "Platelets (10^9/L)", 1200, 4000, "count per µL"),
+        ("fib4", "AST (U/L)", 8, 1.4, "in µkat/L"),
+        ("fib4", "ALT (µkat/L)", 9, 36, "in U/L"),
+        ("fib4", "Platelets (10^9/L)", 15, 2.5, "lakhs"),
+        ("nafld-fibrosis", "ALT (U/L)", 5, 1.4, "in µkat/L"),
+        ("fatty-liver-index", "Triglycerides (mg/dL)", 30, 6.2, "in mmol/L"),
+        ("fatty-liver-index", "Triglycerides (mmol/L)", 20, 150, "in mg/dL"),
+        ("fatty-liver-index", "GGT (U/L)", 6, 1.5, "in µkat/L"),
+        ("fatty-liver-index", "GGT (µkat/L)", 15, 60, "in U/L"),
+        ("fatty-liver-index", "Waist (cm)", 75, 44, "in inches"),
+        ("fatty-liver-index", "Waist (inches)", 50, 90, "in cm"),
+        ("galad", "AFP-L3 (%)", 0.5, 0.15, "fraction"),
+        ("nottingham", "Tumour size (cm)", 8, 18, "in mm"),
+    ],
+)
+def test_a_value_that_is_likelier_in_another_unit_is_flagged(name, heading, rare, mistaken, named):
+    assert flags_with(name, heading, rare) == []
+    ((code, message),) = flags_with(name, heading, mistaken)
+    assert (code, named in message) == ("caution", True)
+
+
+def test_the_cap_on_creatinine_does_not_hide_an_ordinary_value_in_micromoles():
+    ((code, _),) = flags_with("meld-3", "Creatinine (mg/dL)", 38)
+    assert code == "impossible_value"

@@ -1,5 +1,6 @@
 """Resolves the MODEL argument of a command, without ever creating a database."""
 
+from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
 
@@ -25,7 +26,9 @@ def resolve(model: str) -> tuple[Model, LabSettings]:
         # A score of the catalogue that the lab has turned off still scores here.
         if name not in catalogue_files():
             raise
-        found, own_names = _from_database(name, catalogue_model(name).manifest.version)
+        found = None
+        with suppress(NotFound):  # the lab may have only an earlier version
+            found, own_names = _from_database(name, catalogue_model(name).manifest.version)
         if not found or found[0].sha256 != catalogue_model(name).sha256:
             raise
     if found:
@@ -72,8 +75,6 @@ def _from_database(
     settings = load_settings()
     if settings.database_url is None and not settings.sqlite_path.is_file():
         return None, []
-
-    from contextlib import closing
 
     from sqlalchemy import inspect
 
