@@ -5,6 +5,7 @@ import pytest
 from panelscore.errors import BadInput, NeedsDecision
 from panelscore.panels.choices import Choices
 from panelscore.registry.catalogue_files import catalogue_model
+from panelscore.scoring.bundles.examples import simulate
 from panelscore.scoring.lab_settings import DEFAULT_SETTINGS
 from panelscore.scoring.new_input import check_new_input, read_for_model
 from panelscore.scoring.score import score
@@ -174,3 +175,11 @@ def test_a_value_that_is_likelier_in_another_unit_is_flagged(name, heading, rare
 def test_the_cap_on_creatinine_does_not_hide_an_ordinary_value_in_micromoles():
     ((code, _),) = flags_with("meld-3", "Creatinine (mg/dL)", 38)
     assert code == "impossible_value"
+
+
+def test_a_count_must_be_whole():
+    assert flags_with("nottingham", "Positive nodes", "3.0") == []
+    assert flags_with("nottingham", "Positive nodes", 0.5) == [
+        ("impossible_value", "Positive nodes is 0.5, which is not a whole number.")
+    ]
+    assert set(simulate(catalogue_model("nottingham").manifest, 50)[:, 1]) == {0, 1, 2, 3, 4}

@@ -53,6 +53,7 @@ class Analyte(Record):
     retention_tolerance: float = 0.2
     minimum: float | None = None  # a value beyond these is impossible
     maximum: float | None = None
+    is_whole: bool | None = None  # it is a count, so a fraction is impossible
     answers: tuple[AllowedAnswer, ...] = ()
     block: str | None = None
     correction: BridgingCorrection | None = None  # applied by matching, after the unit

@@ -36,6 +36,7 @@ def _value(analyte: Analyte, may_be_missing: bool) -> dict[str, Any]:
     else:
         least, most = (end if abs(end) < LARGEST_VALUE else None for end in possible_range(analyte))
         # Text is a qualifier, such as <LOD.
-        types = ["number", "string", "null"] if may_be_missing else ["number"]
+        number = "integer" if analyte.is_whole else "number"
+        types = [number, "string", "null"] if may_be_missing else [number]
         described |= {"type": types, "minimum": least, "maximum": most}
     return {key: part for key, part in described.items() if part is not None}

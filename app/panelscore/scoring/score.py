@@ -108,6 +108,7 @@ def guarded_scores(
         filled = predictor.fill(panel.values, marks)
         seen = survey(panel.values, marks, filled, model.limits)
         checks.check_cells(panel, marks, seen, model, findings)
+    checks.check_whole_numbers(panel, model, findings)
     if has_reference:
         checks.check_file(seen, model, choices.confirmed, findings)
         checks.check_levels(seen, model, findings)

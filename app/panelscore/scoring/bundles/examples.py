@@ -34,7 +34,8 @@ def _drawn(manifest: Manifest, count: int, seed: int) -> Floats:
         drawn = np.interp(rank, np.linspace(0, 1, len(knots)), knots)
         # As many decimals as an instrument would print.
         decimals = 4 - int(np.log10(np.abs(knots[knots != 0]).min(initial=1e4)))
-        values[:, column] = drawn.round(1 if analyte.is_clinical and decimals < 4 else decimals)
+        decimals = 1 if analyte.is_clinical and decimals < 4 else decimals
+        values[:, column] = drawn.round(0 if analyte.is_whole else decimals)
     return values
 
 

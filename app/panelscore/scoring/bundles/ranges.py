@@ -25,6 +25,7 @@ class Limits:
     is_abundance: Bools
     is_measured: Bools
     is_required: Bools
+    whole: tuple[int, ...]  # the columns that take only whole numbers
     possible: Span
     central: Span  # the training 5th to 95th percentiles
     usual: Span
@@ -69,6 +70,7 @@ def limits_of(manifest: Manifest) -> Limits:
         is_abundance=is_abundance,
         is_measured=np.array([analyte.is_measured for analyte in analytes]),
         is_required=(kinds == "ordinal") | (manifest.predictor.filling is None),
+        whole=tuple(at for at, analyte in enumerate(analytes) if analyte.is_whole),
         possible=possible,
         central=central,
         usual=usual,

@@ -82,6 +82,15 @@ def check_cells(panel: Panel, marks: Marks, seen: Survey, model: Model, findings
             findings.withhold(row, reason)
 
 
+def check_whole_numbers(panel: Panel, model: Model, findings: Findings) -> None:
+    for column in model.limits.whole:
+        values, name = panel.values[:, column], model.manifest.analytes[column].name
+        is_fraction = (values != values.round()) & (panel.marks[:, column] == Mark.MEASURED)
+        for row in findings.scorable_among(is_fraction):
+            message = f"{name} is {values[row]:.15g}, which is not a whole number."
+            findings.withhold(row, SampleFlag("impossible_value", message, name))
+
+
 def check_levels(seen: Survey, model: Model, findings: Findings) -> None:
     """Withhold samples with too many gaps, or unlike any that the model has seen."""
     limits, missing, outside = model.limits, seen.missing, seen.outside
