@@ -76,3 +76,22 @@ def test_in_a_column_of_patients_only_an_unmistakable_name_is_a_control():
 def test_no_patient_of_a_real_cohort_is_taken_for_a_control(cohort):
     panel = read_files([("cohort.csv", shared_data(f"cohorts/{cohort}.csv").read_bytes())])
     assert set(roles_of(replace(panel, id_column="sample_id", details={}))) == {"sample"}
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("SampleID,OlinkID,Assay,NPX", "{},OID1,IL6,2.5"),
+        ("SampleID,SampleType,OlinkID,Assay,NPX", "{},SAMPLE,OID1,IL6,2.5"),
+        ("sample_id,IL6,TNF", "{},2.5,3.5"),
+    ],
+)
+def test_an_empty_well_is_no_patient(header, row):
+    names = "P1", "Empty well_02", "EMPTY_WELL", "EmptyWell H12", "Empty stomach 2"
+    text = "\n".join([header, *map(row.format, names)])
+    panel = read_files([("plate.csv", text.encode())], Choices())
+    assert roles_of(panel) == ["sample", "blank", "blank", "blank", "sample"]
+
+
+def test_a_stored_sample_keeps_its_role_even_if_it_is_named_like_an_empty_well():
+    assert roles(["Empty well_02"]) == ["sample"]

@@ -1,5 +1,6 @@
 """Read the columns that give each sample's subject, collection date, batch and role."""
 
+import re
 from collections.abc import Sequence
 from functools import cache, partial
 from itertools import zip_longest
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from panelscore.panels.readers.tables.table import SampleTable
 
 _ROWS_SEARCHED = 20
+_EMPTY_WELL = re.compile(r"(?i)empty[ _.-]?well(?:[ _.-]*[a-p]?\d+)*")
 
 
 def read_details(
@@ -45,6 +47,10 @@ def read_details(
                 details["role"] = list(map(_refined, roles, ids))
         if key in words.WELLS and "well" not in details:
             details["well"] = column_of(table.records, index)
+    if "empty" in "\n".join(ids).lower() and any(empty := list(map(_EMPTY_WELL.fullmatch, ids))):
+        # The reader gives this role, since a new rule for names would change stored results.
+        stated = zip_longest(details.get("role", ()), empty)
+        details["role"] = [role or (Role.BLANK.value if found else "") for role, found in stated]
     if "specimen_type" not in details and (specimens := _specimens(table)):
         details["specimen_type"] = specimens
     sources = {"collected_at": "collected_at"}
