@@ -177,6 +177,15 @@ def test_the_cap_on_creatinine_does_not_hide_an_ordinary_value_in_micromoles():
     assert code == "impossible_value"
 
 
+def test_a_value_without_a_unit_is_told_to_get_one():
+    rows = "S1,Albumin,40,g/L", "S1,Bilirubin,150,", "S2,Albumin,41,g/L", "S2,Bilirubin,15,umol/L"
+    (flag,) = scored("albi", "sample_id,analyte,value,unit", *rows).flags[0]
+    assert flag.message == (
+        "Bilirubin is 150 with no unit, though its other values have one. Fill in its unit cell, "
+        "and send it again."
+    )
+
+
 def test_a_count_must_be_whole():
     assert flags_with("nottingham", "Positive nodes", "3.0") == []
     assert flags_with("nottingham", "Positive nodes", 0.5) == [

@@ -16,6 +16,8 @@ from panelscore.panels.panel import Column, Mark, Marks, Panel
 
 Cell = str | float | None
 Decimal = Literal[".", ","]
+# A reader adds this to a number whose unit is unknown, so that the cell is text and is not used.
+NO_UNIT = " (no unit)"
 
 # Compared in lower case, without spaces, dots and underscores.
 _WORDS = {

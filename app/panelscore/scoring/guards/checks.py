@@ -8,6 +8,7 @@ import numpy as np
 
 from panelscore.errors import NeedsDecision, Question, listed
 from panelscore.panels.analytes import Analyte
+from panelscore.panels.cells import NO_UNIT
 from panelscore.panels.matching.specimens import is_other_specimen
 from panelscore.panels.matching.tubes import borrowed_by
 from panelscore.panels.panel import CONDITION, Mark, Marks, Panel, SetAside
@@ -153,7 +154,12 @@ def _unreadable(analyte: Analyte, text: str) -> SampleFlag:
     labels = listed(answer.label for answer in analyte.answers)
     wanted = f"one of {labels}" if labels else "a number"
     message = f"{analyte.name} is '{shown}', which is not {wanted}."
-    if analyte.kind == "category" and analyte.description:
+    if text.endswith(NO_UNIT):
+        message = (
+            f"{analyte.name} is {shown.removesuffix(NO_UNIT)} with no unit, though its other "
+            "values have one. Fill in its unit cell, and send it again."
+        )
+    elif analyte.kind == "category" and analyte.description:
         message += f" The model's note on it: {analyte.description.rstrip('.')}."
     return SampleFlag("unreadable_value", message, analyte.name)
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cache
 
+from panelscore.panels.cells import NO_UNIT
 from panelscore.panels.choices import Choices
 from panelscore.panels.grouping import positions_of
 from panelscore.panels.matching.names import fold
@@ -11,8 +12,6 @@ from panelscore.panels.readers.tables.numbers import is_value
 from panelscore.panels.readers.tables.sheet import cells_of, column_of, record_of
 from panelscore.panels.readers.tables.table import SampleTable
 
-# Such a cell is unreadable, so it gives no result and its message shows why.
-_NO_UNIT = "{} (no unit)"
 _NOTE = "Some values of '{}' lack a unit and cannot be used. Fill in their unit cells."
 
 
@@ -24,7 +23,7 @@ def settle_long(entries: Entries, choices: Choices) -> list[str]:
         unit = _unit_given(name := analytes[rows[0]].name, choices.units)
         for row in map(rows.__getitem__, bare):
             analytes[row] = analytes[row]._replace(unit=unit)
-            values[row] = values[row] if unit else _NO_UNIT.format(values[row])
+            values[row] = values[row] if unit else values[row] + NO_UNIT
         notes += [_NOTE.format(name)] * bool(bare and not unit)
     entries.analytes, entries.values = analytes, values
     return notes
@@ -42,7 +41,7 @@ def settle_wide(table: SampleTable, at: int, units: Sequence[str], choices: Choi
     table.records = records = list(table.records)
     for row in bare:
         own = cells_of(records[row])
-        records[row] = record_of([*own[:at], _NO_UNIT.format(own[at]), *own[at + 1 :]])
+        records[row] = record_of([*own[:at], own[at] + NO_UNIT, *own[at + 1 :]])
     table.notes.append(_NOTE.format(column.name))
     return None
 
