@@ -19,12 +19,16 @@ S2,Urea,6,mmol/L,
 """
 
 
-def scored(*texts, **chosen):
+def results(*texts, **chosen):
     files = [(f"{number}.csv", text.encode()) for number, text in enumerate(texts)]
     choices, (model, settings) = Choices(**chosen), resolve("albi")
     panel = read_for_model(files, choices, model, settings)
     check_new_input(panel, choices, model, settings)
-    return score(panel, model, settings, choices).rows()
+    return score(panel, model, settings, choices)
+
+
+def scored(*texts, **chosen):
+    return results(*texts, **chosen).rows()
 
 
 def outcomes(*texts, **chosen):
@@ -80,3 +84,13 @@ def test_a_long_remark_is_cut_around_the_word_that_matters():
     kept = remarks.remark("Routine words. " * 40 + "Please disregard this result.")
     assert len(kept) <= 202
     assert remarks.disowns(kept)
+
+
+def test_a_column_whose_remarks_were_read_is_not_listed_as_ignored():
+    assert results(WIDE.format("Comment", "fasting", "")).match.ignored == ["Urea"]
+    assert results(LONG.format("Checked twice", "")).match.ignored == ["Urea"]
+    assert results(WIDE.format("Note", "1", "2")).match.ignored == ["Urea", "Note"]
+
+
+def test_a_remark_that_starts_with_its_heading_still_holds_the_sample():
+    assert outcomes(WIDE.format("Comment", "Comment: disregard", "")) == [HELD, PLAIN]

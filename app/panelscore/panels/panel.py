@@ -60,7 +60,7 @@ class Column(NamedTuple):
     is_internal_standard: bool = False
     is_descriptive: bool = False  # the layout says that it is no analyte
     block: str | None = None  # the file that it came from, when several were joined
-    gives_detail: bool = False  # the subject ids or the collection dates were taken from it
+    gives_detail: bool = False  # details such as subject ids, dates or remarks were taken from it
 
     def with_ids_of(self, other: "Column") -> "Column":
         new = [code for code in other.database_ids if code not in self.database_ids]

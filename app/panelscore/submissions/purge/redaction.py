@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from panelscore.panels.panel import Mark, Panel
-from panelscore.panels.remarks import REMARKS
+from panelscore.panels.remarks import REMARKS, remark_word
 from panelscore.submissions.review.recompute import spliced
 from panelscore.submissions.storage.record import SubmissionRecord
 
@@ -58,8 +58,12 @@ class Redactor:
 
     def notes(self, panel: Panel, unused: Collection[str]) -> Panel:
         """Erase the ids from the columns that no score depends on, such as a comment."""
+        is_free = [
+            column.name in unused or (column.gives_detail and remark_word(column.name))
+            for column in panel.columns
+        ]
         texts = {
-            at: list(map(self.text, cells)) if panel.columns[at].name in unused else cells
+            at: list(map(self.text, cells)) if is_free[at] else cells
             for at, cells in panel.texts.items()
         }
         details = {

@@ -74,23 +74,29 @@ def read_details(
                 table.notes.append(f"Took the {what} from '{names[place]}'.")
     if "subject_id" in details and "subject_issuer" not in details:
         details |= _issuers(table)
-    if any(said := remarks.without_routine(table.remarks or _remarks(table))):
+    if any(said := remarks.without_routine(_remarks(table))):
         details[remarks.REMARKS] = said
     if dates := details.get("collected_at"):
         details["collected_at"] = iso_dates(dates, ids, sources["collected_at"], choices.date_order)
     return details
 
 
-def _remarks(table: "SampleTable") -> list[str]:
-    """Return each sample's remarks, from columns such as 'Comment' and 'Albumin comment'."""
+def _remarks(table: "SampleTable") -> Sequence[str]:
+    """Return each sample's remarks, from columns such as 'Comment' and 'Albumin comment'.
+
+    A long table's are known already, so its columns are only marked as used.
+    """
     found = []
     for at, column in enumerate(table.columns):
-        if at != table.id_index and (word := remarks.remark_word(column.name)):
+        is_read = at != table.id_index and (column.is_descriptive or not table.remarks)
+        if is_read and (word := remarks.remark_word(column.name)):
             rest = words.key(column.name.replace(word, ""))
             about = next((c.name for c in table.columns if rest and words.key(c.name) == rest), "")
             as_remark = cache(partial(remarks.remark, about=about))
             found.append(list(map(as_remark, column_of(table.records, at))))
-    return list(map(cache(remarks.joined), zip(*found, strict=True)))
+            if any(found[-1]):
+                table.columns[at] = column._replace(gives_detail=True)
+    return table.remarks or list(map(cache(remarks.joined), zip(*found, strict=True)))
 
 
 def _date_columns(table: "SampleTable") -> list[int]:
