@@ -205,9 +205,10 @@ def test_r_s_row_numbers_do_not_displace_a_column_of_ids():
     assert question(text, analytes=["Lactate"]).options[0] == "visit_id"
 
 
-def test_a_decimal_comma_that_spills_into_the_notes_is_refused():
+@pytest.mark.parametrize("heading", ["Notes", "note_1", "NoteText", "Lab comment", "Bemerkung"])
+def test_a_decimal_comma_that_spills_into_the_notes_is_refused(heading):
     with pytest.raises(BadInput, match="unquoted ','"):
-        read("sample_id,Lactate,Notes\nS1,5,6,\nS2,6,1,\n")
+        read(f"sample_id,Lactate,{heading}\nS1,5,6,\nS2,6,1,\n")
 
 
 def test_a_column_of_percentages_among_the_samples_is_asked_about():

@@ -49,6 +49,8 @@ HELD, FLAGGED, PLAIN = ("no_result", "doubted_in_remark"), ("scored", "remark"),
         ("Urea comment", "disregard", "repeated", [FLAGGED, PLAIN]),
         ("Sample quality", "fasting", "fasting", [PLAIN, PLAIN]),
         ("Remarks", "haemolysed", "haemolysed", [FLAGGED, FLAGGED]),
+        ("note_1", "wrong patient", "", [HELD, PLAIN]),
+        ("NOTEBOOK", "wrong patient", "", [PLAIN, PLAIN]),
         ("Diagnosis", "graft rejection", "", [PLAIN, PLAIN]),
     ],
 )
@@ -94,3 +96,9 @@ def test_a_column_whose_remarks_were_read_is_not_listed_as_ignored():
 
 def test_a_remark_that_starts_with_its_heading_still_holds_the_sample():
     assert outcomes(WIDE.format("Comment", "Comment: disregard", "")) == [HELD, PLAIN]
+
+
+@pytest.mark.parametrize("heading", ["Albumin note2", "Albumin comment", "Albumin Bemerkung"])
+def test_a_flag_among_an_analyte_s_remarks_overrules_its_value(heading):
+    (first, _) = outcomes(WIDE.format(heading, "invalid", ""))
+    assert first[:2] == ("no_result", "invalid_value")

@@ -10,7 +10,8 @@ REMARKS = "remarks"  # the detail that holds them
 _BETWEEN = " | "
 _LONGEST, _MOST = 200, 10
 _HEADING = re.compile(
-    r"(?i)comment\w*|remarks?|(?<![a-z])notes?\b|bemerkung\w*|anmerkung\w*|kommentar\w*|hinweis\w*"
+    r"(?i)comment\w*|remarks?|(?<![a-z])notes?(?!(?-i:[a-z]|(?<=[A-Z])[A-Z]))"
+    r"|bemerkung\w*|anmerkung\w*|kommentar\w*|hinweis\w*"
     r"|comentarios?|observaci[oó]n(?:es)?|observaç\w+|remarques?|opmerking\w*|uwagi|备注|備考"
     r"|(?:sample|specimen)[ _.]?(?:quality|condition|integrity)"
 )

@@ -20,9 +20,10 @@ from panelscore.panels.readers.tables.flags import (
 from panelscore.panels.readers.tables.numbers import is_number, is_value
 from panelscore.panels.readers.tables.sheet import cells_of, column_of
 from panelscore.panels.readers.tables.table import SampleTable
+from panelscore.panels.remarks import remark_word
 from panelscore.panels.unused_columns import row_sign
 
-_REMARK = re.compile(r"(?i)(?:cens|remark|comment|note|qual|code|mark)\w*")
+_QUALIFIES = re.compile(r"(?i)(?:cens|qual|code|mark)\w*")
 # Data frames number the headings that repeat, as in 'Flag', 'Flag.1' and 'Flag.2'.
 _NUMBERED = re.compile(rf"^({'|'.join((*words.UNITS, *words.STATUSES))})\d+$")
 _MANY_COLUMNS, _MOST_UNIT_CODES = 2000, 5
@@ -122,7 +123,8 @@ def _apply_other_flags(
             ):
                 _give_marks(table, _owners_of_lone_flag(table, at), cells, at, choices)
             continue
-        has_marks = _REMARK.fullmatch(ending[0]) and any(map(known_mark, entries))
+        may_qualify = _QUALIFIES.fullmatch(ending[0]) or remark_word(ending[0])
+        has_marks = may_qualify and any(map(known_mark, entries))
         is_coded = len(ending[0]) <= 3 and ending[0].isalpha() and entries == {"0", "1"}
         if (
             has_signs

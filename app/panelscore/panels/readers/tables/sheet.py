@@ -10,6 +10,7 @@ from panelscore.panels.cells import Decimal
 from panelscore.panels.choices import Choices, Quantity
 from panelscore.panels.limits import check_shape, let_others_run
 from panelscore.panels.readers.tables.words import key
+from panelscore.panels.remarks import remark_word
 
 # A row is kept as one string, called a record, with this character between its cells. Ten million
 # cells as separate objects would be slow.
@@ -103,7 +104,7 @@ class Sheet:
         """Pad or trim each row to the header's width. A row that may have shifted is refused."""
         check_shape(len(self), len(header))
         named = max((at + 1 for at, name in enumerate(header) if name), default=0)
-        is_remarks = named > 0 and key(header[named - 1]).startswith(("note", "comment", "remark"))
+        is_remarks = named > 0 and bool(remark_word(header[named - 1]))
         records = list(self.records)
         for index, record in enumerate(records):
             if (count := record.count(JOINT) + 1) != len(header):
