@@ -6,7 +6,7 @@ import pytest
 from panelscore.errors import BadInput
 from panelscore.training.cohort.leaks import Suspects
 from panelscore.training.survival.intake import take_in
-from panelscore.training.survival.markers import read_markers
+from panelscore.training.survival.markers import names_an_outcome, read_markers
 from tests.support.survival import survival_columns, survival_options, survival_panel
 
 
@@ -111,6 +111,11 @@ def test_a_marker_with_two_scores_takes_no_others(columns):
     columns["M00"] = [0, 1] * 40
     (marker,) = markers(columns, markers=["M00"]).analytes
     assert [answer.code for answer in marker.answers] == [0, 1]
+
+
+def test_an_outcome_is_found_in_a_name_without_spaces():
+    assert all(map(names_an_outcome, ["TimeToDeath", "monthsPFS", "timeOS"]))
+    assert not any(map(names_an_outcome, ["iNOS", "cFOS", "pROS1", "mTOR"]))
 
 
 def test_other_outcomes_stop_the_run_whatever_they_are_called(columns):

@@ -10,9 +10,8 @@ from panelscore.statistics.survival.follow_up import FollowUp
 from panelscore.statistics.survival.kaplan_meier import log_rank
 from panelscore.training.cohort import descriptive
 from panelscore.training.cohort.columns import entries_of, positions
-from panelscore.training.cohort.leaks import words_of
 from panelscore.training.options import Options
-from panelscore.training.survival.markers import NAMES_AN_OUTCOME
+from panelscore.training.survival.markers import names_an_outcome
 
 _LEVEL = 0.05
 
@@ -29,7 +28,7 @@ def confounding(
     tested = {}
     for column in descriptive.descriptive_columns(source, options, options.ignore):
         name = source.names[column]
-        is_outcome = descriptive.follows_outcome(name) or NAMES_AN_OUTCOME.search(words_of(name))
+        is_outcome = descriptive.follows_outcome(name) or names_an_outcome(name)
         if column not in allowed_for and name != options.stage and not is_outcome:
             tested[name] = _p_of_both(_levels(source, column, follow_up), scores, follow_up)
     usual = {name for name in tested if descriptive.usual_suspect(name, options)}

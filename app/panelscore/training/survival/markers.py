@@ -24,7 +24,7 @@ from panelscore.training.survival import other_times
 from panelscore.training.survival.intake import SurvivalIntake
 
 INTENSITIES = ("negative", "weak", "moderate", "strong")
-NAMES_AN_OUTCOME = re.compile(
+_NAMES_AN_OUTCOME = re.compile(
     r"\b(os|dfs|rfs|pfs|dss|dfi|pfi|ttp|ttr|efs|surv|survival|censor\w*|vital|dead|died|deaths?"
     r"|recurr\w+|relapsed?|progress\w+|follow ?up|time to|days to|months to)\b"
 )
@@ -94,13 +94,16 @@ def read_markers(intake: SurvivalIntake, options: Options) -> tuple[SurvivalCoho
     return cohort, {} if named else dropped
 
 
+def names_an_outcome(name: str) -> bool:
+    return bool(_NAMES_AN_OUTCOME.search(leaks.words_of(leaks.spaced(name))))
+
+
 def _suspicion(source: Panel, column: int, follow_up: FollowUp, is_named: bool) -> str | None:
     """Says why a column may be another outcome, such as relapse, and so not a marker."""
     if leaks.is_text(source, column):
         return None
-    name = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", source.columns[column].name)
     values = source.values[:, column]
-    if NAMES_AN_OUTCOME.search(leaks.words_of(name)):
+    if names_an_outcome(source.columns[column].name):
         return "is named like an outcome"
     if len(np.unique(values[np.isfinite(values)])) == 2 and not is_named:
         return "has two values, like a clinical finding or another outcome"
