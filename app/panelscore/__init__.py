@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from panelscore.python.reading import read
     from panelscore.python.studies import StudyResult, recalibrate, train, validate
 
-__version__ = "0.5.0"
+__version__ = "0.6.0"
 __all__ = [
     "Model",
     "RecipeClassifier",
