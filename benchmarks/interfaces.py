@@ -8,6 +8,7 @@ commands and this process but not of Chromium, which other programs on the machi
 
 import itertools
 import random
+import os
 import shutil
 import statistics
 import sys
@@ -206,6 +207,7 @@ def one_subject(size, client, page):
 
 def main():
     table = {}
+    os.environ["PANELSCORE_MAX_SAMPLES"] = str(2 * max(SIZES))  # as samples with subjects need
     with (
         lab("SQLite") as (environment, server, sender),
         server.client(sender.key) as client,

@@ -115,6 +115,7 @@ def new_lab(database, add_results):
 
 def add_results(total, size, database, deployed):
     latest = 500 if size == 1 else min(60, 100_000 // size)
+    database.most_samples = total  # as in a lab that has raised the limit
     fill(database, send(database, deployed, 0, size), total // size - latest - 1)
     sent = [send(database, deployed, number + 1, size) for number in range(latest)]
     known = [result.sample_id for each in sent for result in each.results][-2000:]

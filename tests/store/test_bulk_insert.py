@@ -2,10 +2,11 @@ from datetime import timedelta
 
 import psycopg
 import pytest
-from sqlalchemy import Boolean, Column, Double, LargeBinary, MetaData, Table, Text, exc
+from sqlalchemy import Boolean, Column, Double, LargeBinary, MetaData, Table, Text, exc, select
 
 from panelscore.errors import BadInput
 from panelscore.store.bulk_insert import insert_rows
+from panelscore.store.rows import among
 from panelscore.store.schema import Id, Timestamp, now
 from tests.support.databases import on_both_databases
 
@@ -84,3 +85,11 @@ def test_a_row_that_fails_takes_all_the_others_with_it(database, last, error):
     with pytest.raises(error), database.write() as connection:
         insert_rows(connection, notes, [*map(note, range(1, 50)), last])
     assert stored(database) == []
+
+
+def test_ids_in_a_row_and_ids_with_gaps_each_match_only_themselves(database):
+    with database.write() as connection:
+        insert_rows(connection, notes, [note(number) for number in range(1, 7)])
+        for ids in ([], [None], [3], [2, 3, 4], [4, None, 2, 3, 3], [2, 4], [2, 2, 4], [1, 2, 6]):
+            found = connection.scalars(select(notes.c.id).where(among(connection, notes.c.id, ids)))
+            assert set(found) == set(ids) - {None}

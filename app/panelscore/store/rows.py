@@ -59,8 +59,13 @@ def among(
     connection: Connection, column: Column[Any], values: Iterable[Any]
 ) -> ColumnElement[bool]:
     """Match any number of values, which are sent as one parameter. None matches nothing."""
-    given = _as_parameter(connection, values)
-    return _among(connection.dialect.name, column, bindparam(None, given))
+    given = set(values) - {None}
+    # A submission's results are numbered in a row, and a range is far quicker than a long list.
+    if given and column.type.python_type is int and max(given) - min(given) < len(given):
+        return column.between(min(given), max(given))
+    return _among(
+        connection.dialect.name, column, bindparam(None, _as_parameter(connection, given))
+    )
 
 
 def rows_with(
