@@ -7,8 +7,8 @@ commands and this process but not of Chromium, which other programs on the machi
 """
 
 import itertools
-import random
 import os
+import random
 import shutil
 import statistics
 import sys

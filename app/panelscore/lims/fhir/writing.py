@@ -245,5 +245,7 @@ def collection(base: str, submission_id: int, reports: list[ResultReport], model
         "type": "collection",
     }
     # Joining bytes lets other threads run, whereas orjson would stop them for the whole Bundle.
-    listed = b",".join(entries(base, chain(resources, [device(model)])))
-    return b"".join([orjson.dumps(start).removesuffix(b"}"), b',"entry":[', listed, b"]}"])
+    parts = entries(base, chain(resources, [device(model)]))
+    parts[0] = orjson.dumps(start).removesuffix(b"}") + b',"entry":[' + parts[0]
+    parts[-1] += b"]}"
+    return b",".join(parts)
