@@ -1,4 +1,4 @@
-"""The delta check of a large submission, whose subjects' scores are read before its write."""
+"""The delta check, with the subjects' scores read before the write, as for a large submission."""
 
 import random
 import re
@@ -9,6 +9,7 @@ from panelscore.audit.actor import SYSTEM
 from panelscore.subjects import settings
 from panelscore.submissions import service
 from panelscore.submissions.review import delta, merging, revisions
+from panelscore.submissions.storage.score_history import DatedScore
 from tests.subjects.bench import CORRECTOR
 from tests.subjects.test_large_submissions import once
 from tests.submissions.lab import HIGH, LOW
@@ -67,11 +68,35 @@ def test_each_score_is_compared_with_the_last_other_tube_that_stands(bench):
         standing += stored.results
         for result in stored.results:
             earlier = [
-                (each.collected_at, each.id, each.score)
+                (each.collected_at, each.specimen_ref, each.id, each.score)
                 for each in standing
                 if each.subject_id == result.subject_id and each.sample_id != result.sample_id
-                if (each.collected_at, each.id) < (result.collected_at, result.id)
+                if (each.collected_at, each.specimen_ref)
+                < (result.collected_at, result.specimen_ref)
             ]
-            _, previous, score = max(earlier, default=(None, None, result.score))
+            *_, previous, score = max(earlier, default=(None, result.score))
             assert compared_with(result) == (previous if abs(result.score - score) > 1 else None)
         bench.withdraw(standing.pop(chance.randrange(len(standing))))
+
+
+@pytest.mark.parametrize("day", ["", "2026-01-01"])
+@pytest.mark.parametrize("is_rescored", [False, True])
+def test_an_undated_rerun_or_a_rescore_keeps_its_tubes_place(bench, admin, day, is_rescored):
+    bench.send({"first": LOW}, subject_id=["ANN"], collected_at=[day])
+    second = send(bench, "second", HIGH)
+    if is_rescored:
+        (again,) = revisions.rescore(bench.database, CORRECTOR, 1, "Again").results
+    else:
+        again = send(bench, "first", LOW)
+    assert compared_with(again) is None
+    assert compared_with(send(bench, "third", LOW)) == second.id
+    tubes = re.findall(r">(first|second|third)<", admin.get("/subjects?id=ann").text)
+    assert tubes == ["third", "second", "first", "first"]
+
+
+def test_a_change_of_exactly_the_limit_is_not_flagged():
+    def flagged(*scores):
+        runs = [DatedScore(1, None, n, n, score) for n, score in enumerate(scores)]
+        return bool(list(delta._flags(runs, {1: 1.0})))
+
+    assert (flagged(1.2, 2.2), flagged(1.2, 2.200001)) == (False, True)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date, datetime, tzinfo
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
@@ -34,28 +35,23 @@ class _Dated(NamedTuple):
 def timeline_of(
     connection: Connection, subject: SubjectRow, zone: tzinfo
 ) -> tuple[list[tuple[dict[str, Any], Decision]], list[Markup]]:
-    """Return a subject's results, latest collection first. Undated ones are placed by arrival."""
+    """Return a subject's results, latest collection first. Undated tubes go by first arrival."""
     named = WITH_STATE.where(results.c.subject_ref == subject.id).order_by(results.c.id.desc())
     found = found_by(connection, named.limit(MOST_SHOWN))
     # A rerun without a subject id still belongs to the subject of its tube.
     tubes = results.c.specimen_ref.in_({result.specimen_ref for result, _ in found} - {None})
     unnamed = found_by(connection, WITH_STATE.where(tubes, results.c.subject_ref.is_(None)))
     found = [*found, *unnamed][:MOST_SHOWN]
-    dates = {
-        r.specimen_ref or r.id: at
-        for r, _ in sorted(found)
-        if (at := collected(r.collected_at, zone))
-    }
+    listed = sorted(zip(found, listed_results(connection, found), strict=True), key=itemgetter(0))
+    stated = {r.id: at for r, _ in found if (at := collected(r.collected_at, zone))}
+    dates = {r.specimen_ref or r.id: row["received_at"] for (r, _), (row, _) in reversed(listed)}
+    dates |= {r.specimen_ref or r.id: stated[r.id] for (r, _), _ in listed if r.id in stated}
     dated = sorted(
         _Dated(
-            (
-                collected(r.collected_at, zone)
-                or dates.get(r.specimen_ref or r.id)
-                or row["received_at"]
-            ).astimezone(zone),
+            stated.get(r.id, dates[r.specimen_ref or r.id]).astimezone(zone),
             *(r.id, r.specimen_ref, row, decision),
         )
-        for (r, _), (row, decision) in zip(found, listed_results(connection, found), strict=True)
+        for (r, _), (row, decision) in listed
     )
     # Scores compare only within one version. A tube is drawn once, by its released result if any.
     series: dict[tuple[str, str], dict[int, _Dated]] = defaultdict(dict)

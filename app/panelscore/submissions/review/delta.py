@@ -1,5 +1,6 @@
 """The delta check: flag a score that is far from the same subject's previous one."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -15,6 +16,7 @@ from panelscore.subjects.identifiers import likenesses
 from panelscore.subjects.records import SubjectRow
 from panelscore.subjects.tables import subjects
 from panelscore.submissions.intake.drafts import Draft
+from panelscore.submissions.storage import read
 from panelscore.submissions.storage.entities import (
     ResultRow,
     Stored,
@@ -58,40 +60,45 @@ def with_delta_flags(
         return new
     replaced = {result.supersedes for stored in new for result in stored.results}
     history.load(connection, seen, replaced)
-    series: dict[tuple[int, int, float], list[DatedScore]] = defaultdict(list)
+    originals = read.submissions_by_id(connection, (s.submission.revises or 0 for s in checked))
+    own: dict[int, list[DatedScore]] = defaultdict(list)
+    limit_of = {}  # by the new result's id
     for stored in checked:
         owner = stored.submission
+        arrived = originals.get(owner.revises or 0, owner).received_at
         for result in stored.results:
-            subject, specimen, score = result.subject_ref, result.specimen_ref, result.score
-            is_own = not has_other_birth_date(result)
-            if subject and subject in seen and specimen and score is not None and is_own:
-                moment = history.moment_of(result.collected_at, owner.received_at)
-                dated = DatedScore(moment, result.id, specimen, score)
-                series[subject, owner.version_id, limits[owner.model]].append(dated)
+            subject, tube, score = result.subject_ref or 0, result.specimen_ref, result.score
+            if subject in seen and tube and score is not None and not has_other_birth_date(result):
+                moment = history.moment_of(tube, result.collected_at, arrived)
+                own[subject].append(DatedScore(owner.version_id, moment, tube, result.id, score))
+                limit_of[result.id] = limits[owner.model]
     flags: dict[int, SampleFlag] = {}
-    for (subject, version_id, limit), own in series.items():
-        earlier = [old for old in history.of(subject, version_id) if old.result_id not in replaced]
-        flags.update(_flags(sorted(earlier + own), own[0].result_id, limit))
+    for subject, scores in own.items():
+        earlier = [old for old in history.of(subject) if old.result_id not in replaced]
+        flags.update(_flags(sorted(earlier + scores), limit_of))
     return [replace(s, results=[_flagged(r, flags.get(r.id)) for r in s.results]) for s in new]
 
 
 def _flags(
-    in_order: Sequence[DatedScore], first_new: int, limit: float
+    in_order: Sequence[DatedScore], limits: dict[int, float]
 ) -> Iterator[tuple[int, SampleFlag]]:
-    """Flag each new score that is far from the latest earlier score of another tube."""
+    """Flag each new score that is far from its version's latest earlier score of another tube."""
     previous = None
-    for before, own in pairwise(in_order):
-        if before.specimen != own.specimen:
+    for before, run in pairwise(in_order):
+        if before.version_id != run.version_id:
+            previous = None
+        elif before.specimen != run.specimen:
             previous = before
-        if own.result_id < first_new or not previous:
+        if not (previous and (limit := limits.get(run.result_id))):
             continue
-        if abs(change := own.score - previous.score) > limit:
+        change = run.score - previous.score
+        if abs(change) > limit and not math.isclose(abs(change), limit):
             message = (
                 f"The score has {'risen' if change > 0 else 'fallen'} by {abs(change):.3f} since "
                 f"this subject's previous sample (result {previous.result_id}). The lab's limit is "
                 f"{limit:g}."
             )
-            yield own.result_id, SampleFlag("delta", message)
+            yield run.result_id, SampleFlag("delta", message)
 
 
 def _flagged(result: ResultRow, flag: SampleFlag | None) -> ResultRow:
