@@ -13,7 +13,7 @@ from panelscore.lims.fhir.contained import unpacked
 from panelscore.lims.fhir.elements import BASE, Identifier, Reference, Resource
 from panelscore.lims.fhir.labels import check_modifiers, is_test_data
 from panelscore.lims.fhir.observations import ObservationReader, Observed
-from panelscore.panels.limits import check_specimens, free_in_steps, let_others_run
+from panelscore.panels.limits import free_in_steps, let_others_run
 from panelscore.panels.readers.json_input import parse_json
 from panelscore.store.schema import now
 
@@ -122,12 +122,10 @@ class _Index(Generic[Kind]):
 
 
 class Contents:
-    def __init__(self, body: bytes, most_samples: int) -> None:
+    def __init__(self, body: bytes) -> None:
         self._indexes: dict[type, _Index[Any]] = {kind: _Index() for kind in _KINDS.values()}
         self._observations = ObservationReader()
         entries, self.is_test_data = entries_of(body)
-        kinds = [entry["resource"].get("resourceType") for entry in entries]
-        check_specimens(kinds.count("Specimen"), most_samples)
         self.test_data: set[LocatedResource[Any]] = set()
         for number, entry in enumerate(entries, 1):
             base = _base_of(entry.get("fullUrl", ""))

@@ -199,6 +199,7 @@ class ServiceRequest(Resource):
     code: Annotated[CodeableConcept | None, BeforeValidator(_unwrapped)] = None
     subject: Reference | None = None
     specimen: Many[Reference] = ()
+    note: Any = None
 
 
 class DiagnosticReport(Resource):
@@ -220,6 +221,7 @@ class DiagnosticReport(Resource):
     specimen: Many[Reference] = ()
     basedOn: Many[Reference] = ()
     result: Many[Reference] = ()
+    conclusion: Any = None
 
 
 class Component(Element):

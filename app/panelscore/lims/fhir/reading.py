@@ -24,7 +24,9 @@ from panelscore.lims.inbound.message import (
     person_name,
     voided,
 )
+from panelscore.panels.limits import check_specimens
 
+_SPECIMENS = re.compile(rb'"resourceType"\s*:\s*"Specimen"')
 _ORDER = re.compile("ServiceRequest[/?]|^urn:")
 _ROLE = "http://hl7.org/fhir/5.0/StructureDefinition/extension-Specimen.role"
 _COMBINED = "http://hl7.org/fhir/5.0/StructureDefinition/extension-Specimen.combined"
@@ -34,7 +36,9 @@ _Holder = elements.DiagnosticReport | elements.ServiceRequest
 
 
 def read_bundle(body: bytes, most_samples: int) -> Message:
-    contents = Contents(body, most_samples)
+    if b'"contained"' not in body:  # where one specimen may stand many times
+        check_specimens(len(_SPECIMENS.findall(body)), most_samples)
+    contents = Contents(body)
     message = _Reader(contents).message()
     contents.free()
     return message
@@ -157,6 +161,9 @@ class _Reader:
                 self._assign(specimen, subject, place)
             for request in requests:
                 self._tie(specimen, request)
+            for report in reports:
+                if isinstance(report.conclusion, str):
+                    specimen.note(report.conclusion)
         return specimen, is_cancelled
 
     def _specimen_of(
@@ -260,7 +267,9 @@ class _Reader:
             self._tied.add((specimen, request))
             self._note_label(specimen, request)
             self._assign(specimen, request.resource.subject, request.place)
-            specimen.orders.append(self._order(request))
+            specimen.orders.append(order := self._order(request))
+            for text in () if order.is_cancelled else _notes(request.resource.note):
+                specimen.note(text)
 
     def _assign(self, specimen: MessageSpecimen, subject: Reference | None, place: str) -> None:
         """Give a specimen its patient, and refuse it if it already has another."""

@@ -21,6 +21,7 @@ from panelscore.lims.inbound.message import (
 from panelscore.lims.inbound.other_tests import names_other_material
 from panelscore.lims.inbound.vocabulary import material_name
 from panelscore.panels.matching.specimens import MATERIALS
+from panelscore.panels.remarks import is_warning, joined, remark
 from panelscore.store.schema import now
 
 _SEXES = {"": "", "M": "male", "F": "female"}
@@ -94,6 +95,8 @@ def _groups(segments: Sequence[Segment]) -> Iterator[_Group]:
     patient, control = MessagePatient(), None
     group: _Group | None = None
     lacks_order = False  # of the latest PID
+    # Warnings that come before an OBR. A patient's are for all their orders, and an ORC's for one.
+    early: dict[str, str] = {}
     for segment in segments[1:]:
         if group and segment.name in ("PID", "ORC", "OBR"):
             yield group
@@ -108,16 +111,21 @@ def _groups(segments: Sequence[Segment]) -> Iterator[_Group]:
                     "could be either patient's. Send one PID before each patient's orders.",
                     code="other_patient",
                 )
-            lacks_order = True
+            lacks_order, early = True, {}
         elif segment.name == "ORC":
             control = segment
         elif segment.name == "OBR":
             group, control = _Group(patient, control, segment), None
+            group.notes[0] += early.values()
+            early.pop("ORC", None)
             lacks_order = False
         elif segment.name in ("OBX", "SPM") or _is_diluted(segment):
             _add(group, segment)
         elif segment.name == "NTE" and group:
             group.notes[0 if group.specimen else len(group.observations)].append(_note(segment))
+        elif segment.name == "NTE" and is_warning(text := _note(segment)):
+            after = "ORC" if control else "PID"
+            early[after] = joined([early.get(after, ""), remark(text)])
     if group:
         yield group
 

@@ -20,6 +20,7 @@ from panelscore.lims.inbound.other_tests import doubt_about
 from panelscore.lims.inbound.vocabulary import Vocabulary
 from panelscore.panels.analytes import Analyte
 from panelscore.panels.panel import SetAside
+from panelscore.panels.remarks import remark_word
 from panelscore.registry.current import Deployed
 
 _MOST_ANSWERS = 100  # of one patient to one question
@@ -104,6 +105,7 @@ def rows_of(message: Message, sorter: AnalyteSorter, codes: Catalogue) -> list[R
         if not row.set_aside:
             row.readings = sorter.sort(specimen.readings)
             _refuse_earlier_values(row, sorter.assayed)
+            _note_comments(specimen)
         rows.append(row)
     # A message with only rejected or cancelled specimens is refused. An unfit specimen gets a
     # result, because the sender may not know that its condition rules out a score.
@@ -113,6 +115,15 @@ def rows_of(message: Message, sorter: AnalyteSorter, codes: Catalogue) -> list[R
     if not any(row.set_aside for row in rows):
         sorter.refuse_namesakes()
     return rows
+
+
+def _note_comments(specimen: MessageSpecimen) -> None:
+    """Treat as notes the comments that are sent as results, such as 'Service comment'."""
+    for each in specimen.readings:
+        if not isinstance(each.value, str) or each.status is ValueStatus.VOID:
+            continue
+        if any(map(remark_word, (each.what.label, *each.what.names))):
+            specimen.note(each.value)
 
 
 def _refuse_earlier_values(row: Row, assayed: set[str]) -> None:
