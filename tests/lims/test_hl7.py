@@ -251,3 +251,11 @@ def test_mllp_takes_split_and_joined_frames_and_nothing_else(database, toy, monk
         assert converse(first[:-2]) == b""
         assert b"MSA|AR|" in converse(b"\x0bhello\x1c\r")
         assert b"MSA|AE|A|A message over MLLP has at most" in converse(first[:-2] + b"x" * 2000)
+
+
+def test_a_message_that_was_stored_under_a_higher_limit_gets_its_first_answer(lims, toy):
+    message = oru(*(Sample(f"S-{n}") for n in "123"))
+    assert "Stored as submission 1." in lims.post(HL7, content=message).text
+    lims.app.state.database.most_samples = 5
+    assert "Stored as submission 1." in lims.post(HL7, content=message).text
+    assert "at most 2" in lims.post(HL7, content=message.replace("|M1|", "|M2|")).text

@@ -129,7 +129,7 @@ def test_a_sample_with_a_subject_or_an_order_counts_twice(bench, detail):
     bench.send(SAMPLES, **{detail: WHOSE})
     bench.database.most_samples = 8
     for step in (lambda: bench.send(SAMPLES, **{detail: WHOSE}), lambda: rescore(bench)):
-        with pytest.raises(TooLarge, match="The 6 with a subject or order id count twice"):
+        with pytest.raises(TooLarge, match="at most 8, or 4 with such ids"):
             step()
     assert len(bench.send(SAMPLES, **{detail: WHOSE[:2] + [""] * 4}).results) == 6
     assert len(rescore(bench, 1, 2, 3, 4).results) == 4

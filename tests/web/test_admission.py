@@ -17,6 +17,7 @@ from panelscore.panels.readers.tables.delimited import read_text
 from panelscore.panels.readers.workbooks import outline
 from panelscore.reports import pdf
 from panelscore.store.database import Database
+from panelscore.submissions.exports import pdf as exported_pdf
 from panelscore.web import app, large_requests
 from tests.lims.messages import HL7, SCORE, Sample, bundle, oru
 from tests.studies.bench import until
@@ -212,3 +213,13 @@ def test_a_long_pdf_is_set_in_another_process(lims, monkeypatch):
     monkeypatch.setattr(pdf, "_MOST_BYTES_HERE", 0)
     monkeypatch.delattr(pdf.typst, "compile")
     assert len(lims.get(path).content) == pytest.approx(len(here), rel=0.02)
+
+
+def test_a_pdf_of_too_many_samples_is_refused_without_queueing(lims, monkeypatch):
+    here = f"/api/v1/submissions/{submit(lims).json()['id']}"
+    for module in (large_requests, exported_pdf):
+        monkeypatch.setattr(module, "MOST_PRINTED", 1)
+    monkeypatch.setattr(admission, "_WAIT_SECONDS", 0.01)
+    with admitting() as first:
+        first.admit("all", MEDIUM)
+        assert lims.get(f"{here}/report.pdf").status_code == 413

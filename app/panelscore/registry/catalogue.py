@@ -54,8 +54,8 @@ def turn_on(connection: Connection, actor: Actor, name: str, reason: str = "") -
     model, reason = catalogue_model(name), reason.strip() or USUAL_REASON
     if entry(connection, name).state == "other_version":
         raise Conflict(
-            f"Another version of '{name}' is active. Add the catalogue's as a version, then "
-            "compare and activate it.",
+            f"Another version of '{name}' is active. Add the catalogue's, as "
+            f"`panelscore models add {name}` does, then compare and activate it.",
             code="other_version_active",
         )
     lifecycle.add(connection, actor, model, reason)

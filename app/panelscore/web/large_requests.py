@@ -86,6 +86,8 @@ async def _cost_of_address(request: Request) -> int:
     owner, samples = await database_of(request).read_grouped(_size_of, int(whole[1]))
     if not (actor.sees_all or owner == actor.ref):
         return 0  # the route refuses it
+    if what == "report.pdf" and samples > MOST_PRINTED and not request.query_params.get("batch_id"):
+        return 0  # likewise
     if what.endswith(".pdf"):
         return max(least, min(samples, MOST_PRINTED) * _PRINTED_COST)
     each = _RESULT_COSTS.get(what, SAMPLE_COST)

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from panelscore.audit.actor import Actor
-from panelscore.errors import BadInput, Refusal, Throttled, Unavailable
+from panelscore.errors import BadInput, Refusal, Throttled, TooLarge, Unavailable
 from panelscore.lims.hl7.encoding import (
     Field,
     Segment,
@@ -21,6 +21,7 @@ from panelscore.lims.inbound.submit import MOST_BYTES, MessageOptions, receive
 from panelscore.panels.limits import check_bytes, check_specimens, free_in_steps, in_steps
 from panelscore.store.database import Database
 from panelscore.submissions.intake.drafts import Retry, retry_of
+from panelscore.submissions.intake.retries import is_key_taken
 from panelscore.submissions.storage.entities import File, Stored
 
 # Table 0357, by refusal. Those about the header are rejections; the rest are errors.
@@ -63,9 +64,14 @@ def answer(
 ) -> Acknowledgement:
     """Submit a message and return its ACK. A refusal is returned as an ACK too."""
     try:
-        _check_header(read_header(data))
+        _check_header(own := read_header(data))
         check_bytes(len(data), MOST_BYTES, "The message")
-        check_specimens(len(set(_SPECIMEN_IDS.findall(data))), database.most_samples)
+        try:
+            check_specimens(len(set(_SPECIMEN_IDS.findall(data))), database.most_samples)
+        except TooLarge:
+            # It may have been stored under a higher limit, and must then get its first answer.
+            if not is_key_taken(database, retry_of(actor, _key(own))):
+                raise
         segments = read_segments(data)
         if segments[0].text(11) != "P":
             options = options.model_copy(update={"practice": True})
@@ -93,10 +99,13 @@ def _check_header(own: Segment) -> None:
         raise BadInput("MSH-10, the control id, is empty.")
 
 
+def _key(own: Segment) -> str:
+    return repr(["HL7", own.written(4)[3:], own.text(10), own.text(11)])
+
+
 def _retry(actor: Actor, segments: list[Segment], options: MessageOptions) -> Retry:
     """Hash the sender, control id and body, to recognise a resent message whose header differs."""
-    own = segments[0]
-    key = repr(["HL7", own.written(4)[3:], own.text(10), own.text(11)])
+    key = _key(segments[0])
     parts = ("\r".join(each.line for each in some) for some in in_steps(segments[1:], 20_000))
     retry = retry_of(actor, key, options.as_asked, b"\r".join(part.encode() for part in parts))
     return retry._replace(called="control id (MSH-10)")

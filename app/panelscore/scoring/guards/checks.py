@@ -11,6 +11,7 @@ from panelscore.panels.analytes import Analyte
 from panelscore.panels.cells import NO_UNIT
 from panelscore.panels.matching.specimens import is_other_specimen
 from panelscore.panels.matching.tubes import borrowed_by
+from panelscore.panels.matching.units import is_area
 from panelscore.panels.panel import CONDITION, Mark, Marks, Panel, SetAside
 from panelscore.scoring.bundles.bundle import Model
 from panelscore.scoring.guards.flags import MOST_FLAGS, OUTSIDE_RANGE, Findings, SampleFlag
@@ -171,7 +172,9 @@ def _impossible(analyte: Analyte, value: float) -> SampleFlag:
         reason = f"is above the possible {quantity(analyte.maximum)}"
     else:
         reason = "cannot be a measured amount"
-    message = f"{analyte.name} is {quantity(value)}, which {reason}."
+    # The value has been converted, and without its unit may not look like the one that was sent.
+    unit = f" {analyte.unit}" if analyte.unit and not is_area(analyte.unit) else ""
+    message = f"{analyte.name} is {quantity(value)}{unit}, which {reason}."
     return SampleFlag("impossible_value", message, analyte.name)
 
 

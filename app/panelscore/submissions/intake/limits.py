@@ -21,10 +21,11 @@ def check_cost(samples: int, named: int, most_samples: int, advice: str) -> None
     `named` of the samples have a subject or order id, which takes as long again to link and index.
     """
     if samples + named > most_samples:
-        twice = f" The {named:,} with a subject or order id count twice." if named else ""
+        which = f", {named:,} of them with a subject or order id" if named else ""
+        fewer = f", or {most_samples // 2:,} with such ids" if named else ""
         raise TooLarge(
-            f"These are {samples:,} samples, and a submission holds at most {most_samples:,}."
-            f"{twice} {advice}"
+            f"These are {samples:,} samples{which}. A submission holds at most {most_samples:,}"
+            f"{fewer}. {advice}"
         )
 
 

@@ -7,11 +7,17 @@ from sqlalchemy import Connection
 from panelscore.audit.actor import SYSTEM
 from panelscore.errors import BadInput
 from panelscore.store.database import Database
+from panelscore.store.rows import rows_with
 from panelscore.submissions.intake.drafts import Retry
 from panelscore.submissions.storage.entities import ResultState, Stored
 from panelscore.submissions.storage.read import load
 from panelscore.submissions.storage.state_changes import history_of
 from panelscore.submissions.tables import submissions
+
+
+def is_key_taken(database: Database, retry: Retry) -> bool:
+    with database.read() as connection:
+        return bool(rows_with(connection, submissions.c.retry_key, [retry.key]))
 
 
 def first_answer(database: Database, retry: Retry | None) -> Stored | None:

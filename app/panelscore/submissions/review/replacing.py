@@ -42,6 +42,8 @@ from panelscore.submissions.storage.state_changes import changed_since, decide
 from panelscore.submissions.storage.write import store_many, write_for
 from panelscore.submissions.tables import results
 
+_RAISE_THE_LIMIT = "Choose some over REST, or ask an admin to raise PANELSCORE_MAX_SAMPLES."
+
 
 @dataclass(frozen=True, eq=False)
 class Plan:
@@ -96,7 +98,7 @@ def revise(
             olds = [old for each in plans for old in each.replaced]
             ids = [old.id for old in olds]
             named = sum(1 for old in olds if old.subject_id or old.order_id)
-            check_cost(len(ids), named, database.most_samples, "Choose some of them.")
+            check_cost(len(ids), named, database.most_samples, _RAISE_THE_LIMIT)
             drafts = [_draft(connection, actor, each, reason) for each in plans]
             replaced = _replaceable(connection, ids)
         history = read_ahead(database, drafts)
