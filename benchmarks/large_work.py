@@ -119,7 +119,8 @@ def workbook(count):
 
 
 def hl7(count):
-    start, _, rest = messages.oru(*as_samples([None, ["@@", *PLATE[0][1:]]])).partition("\r")
+    one = messages.oru(*as_samples([None, ["@@", *PLATE[0][1:]]]), control_id=f"M{next(RUNS)}")
+    start, _, rest = one.partition("\r")
     return (f"{start}\r" + "".join(rest.replace("@@", own) for own in ids(count))).encode()
 
 

@@ -18,7 +18,7 @@ from sqlalchemy import Connection, LargeBinary, MetaData, Table, func, select
 from panelscore.errors import BadInput, Conflict, NotFound
 from panelscore.store.database import Database
 from panelscore.store.engines import scratch_engine
-from panelscore.store.opening import upgrade
+from panelscore.store.opening import known_revisions, upgrade
 
 _CHECKSUM_BYTES = 32
 # Where SQLite's header says whether the file has a write-ahead log, and the bytes for 'none'.
@@ -93,7 +93,7 @@ def _upgraded(opened: sqlite3.Connection) -> Iterator[Connection]:
         for setting in ("journal_mode=OFF", "synchronous=OFF", "foreign_keys=ON"):
             connection.exec_driver_sql(f"PRAGMA {setting}").close()
         connection.exec_driver_sql("BEGIN")
-        upgrade(connection)
+        upgrade(connection, known_revisions())
         yield connection
 
 

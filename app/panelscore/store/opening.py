@@ -33,13 +33,17 @@ def open_database(settings: Settings | None = None, *, create: bool = True) -> D
 
 def migrate(database: Database) -> None:
     """Upgrade the tables. The write lock lets only one of several starting processes do it."""
+    known = known_revisions()  # which takes too long for a running server's writers to wait
     with database.write(is_essential=True) as connection:
-        upgrade(connection)
+        upgrade(connection, known)
 
 
-def upgrade(connection: Connection) -> None:
-    config = alembic_config(connection)
-    known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
+def known_revisions() -> list[str]:
+    """Return this release's schema revisions, newest first."""
+    return [script.revision for script in ScriptDirectory(str(MIGRATIONS)).walk_revisions()]
+
+
+def upgrade(connection: Connection, known: list[str]) -> None:
     found = MigrationContext.configure(connection).get_current_revision()
     if found is not None and found not in known:
         raise Conflict(
@@ -47,7 +51,7 @@ def upgrade(connection: Connection) -> None:
             f"({__version__}, schema {known[0]}). Upgrade Panelscore to use it."
         )
     if found != known[0]:
-        command.upgrade(config, "head")
+        command.upgrade(alembic_config(connection), "head")
 
 
 def alembic_config(connection: Connection) -> Config:

@@ -1,5 +1,6 @@
 """What the `results` commands share."""
 
+import gc
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
@@ -25,6 +26,7 @@ def open_results() -> tuple["Database", "Actor"]:
 
     database = open_database()
     prepare(database)
+    gc.freeze()  # or a collection may visit all that is loaded while a server's writers wait
     return database, command_line()
 
 

@@ -81,6 +81,7 @@ def parse_json(body: bytes) -> dict[str, Any]:
 
 def _load(body: bytes) -> tuple[dict[str, Any], bool]:
     """Parse an object, and say whether its keys are already known not to be repeated."""
+    let_others_run()
     check_json(body)
     if len(body) > _LONG_BYTES and isinstance(
         document := parse_gently(body.removeprefix(BOM_UTF8)), dict

@@ -9,6 +9,8 @@ import re
 from math import isfinite
 from typing import Any
 
+from panelscore.panels.limits import let_others_run
+
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _MOST_DIGITS = 18  # orjson reads a whole number beyond 64 bits as a float
 
@@ -18,7 +20,10 @@ def parse_gently(body: bytes) -> Any:
     if _SURROGATE.search(body):
         return None
     try:
-        return _DECODER.decode(body.decode())
+        let_others_run()
+        text = body.decode()
+        let_others_run()
+        return _DECODER.decode(text)
     except (ValueError, RecursionError):
         return None
 
