@@ -158,7 +158,7 @@ def _tidy_and_leave(lane: _Lane, ticket: Future[None]) -> None:
         elif _LARGE_LANE.is_busy:
             return  # that work will tidy up for both
         _rest()
-        gc.collect(0)  # all of the work's objects are still in the youngest generation
+        gc.collect()
         _rest()
         if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
             trim(0)

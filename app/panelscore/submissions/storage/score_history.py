@@ -94,12 +94,14 @@ class ScoreHistory:
             self._read(connection, some)
 
     def _changed(self, connection: Connection, besides: Collection[int | None]) -> set[int]:
-        own = select(results.c.id, results.c.subject_ref)
-        decided = own.join(changes, changes.c.result_id == results.c.id)
-        query = own.where(results.c.id > self._last_number).union_all(
-            decided.where(changes.c.id > self._last_number)
+        added = select(results.c.subject_ref).where(results.c.id > self._last_number)
+        decided = (
+            select(results.c.subject_ref)
+            .join(changes, changes.c.result_id == results.c.id)
+            .where(changes.c.id > self._last_number)
+            .where(~among(connection, changes.c.result_id, besides))
         )
-        return {subject for key, subject in connection.execute(query) if key not in besides}
+        return set(connection.scalars(added.union(decided)))
 
     def _read(self, connection: Connection, subjects: Collection[int]) -> None:
         query = _RUNS.where(among(connection, results.c.subject_ref, subjects))
