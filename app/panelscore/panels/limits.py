@@ -66,9 +66,9 @@ def text_in_steps(text: str, mark: str) -> Iterator[str]:
     """Yield a text about a megabyte at a time. Each part but the last ends with `mark`."""
     start = 0
     while end := text.find(mark, start + MEGABYTE) + 1:
+        let_others_run()
         yield text[start:end]
         start = end
-        let_others_run()
     yield text[start:]
 
 

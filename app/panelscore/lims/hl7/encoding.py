@@ -8,7 +8,13 @@ from itertools import chain
 from typing import Any
 
 from panelscore.errors import BadInput, TooLarge, listed
-from panelscore.panels.limits import MESSAGE_BYTE_COST, SEGMENT_COST, admit, text_in_steps
+from panelscore.panels.limits import (
+    MESSAGE_BYTE_COST,
+    SEGMENT_COST,
+    admit,
+    let_others_run,
+    text_in_steps,
+)
 
 STANDARD = "HL7"
 START, END = b"\x0b", b"\x1c\r"  # around a message over MLLP
@@ -134,6 +140,7 @@ def read_segments(data: bytes) -> list[Segment]:
     if charset not in CODECS:
         known = listed(filter(None, CODECS), 20)
         raise BadInput(f"MSH-18 declares '{charset}'. The character sets that are read: {known}.")
+    let_others_run()
     count = data.count(b"\r")
     if b"\n" in data:
         count += data.count(b"\n") - data.count(b"\r\n")
@@ -149,6 +156,7 @@ def read_segments(data: bytes) -> list[Segment]:
             f"Byte {error.start + 1} is not {charset or 'ASCII or UTF-8'}. Declare the message's "
             "character set in MSH-18."
         ) from None
+    let_others_run()
     segments, is_name = [], re.compile(_NAME).fullmatch
     for number, line in enumerate(filter(None, _lines(text.strip("\r\n\t "), delimiters[0])), 1):
         segment = Segment(line, number, delimiters, CODECS[charset])
