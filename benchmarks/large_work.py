@@ -101,17 +101,16 @@ def as_fhir(count):
     return orjson.dumps(messages.bundle(*as_samples([None, *rows(count)])))
 
 
-def workbook(count):
+def workbook(count, id_columns=("sample_id",)):
     """A sheet of one row's XML, repeated, since a library would take minutes to write it."""
     changed = io.BytesIO()
     with (
-        zipfile.ZipFile(io.BytesIO(as_workbook(Run=[["sample_id", *NAMES]]))) as source,
+        zipfile.ZipFile(io.BytesIO(as_workbook(Run=[[*id_columns, *NAMES]]))) as source,
         zipfile.ZipFile(changed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as target,
     ):
         cells = "".join(f"<c><v>{value}</v></c>" for value in PLATE[0][1:])
-        body = "".join(
-            f'<row><c t="inlineStr"><is><t>{own}</t></is></c>{cells}</row>' for own in ids(count)
-        )
+        labels = (f'<c t="inlineStr"><is><t>{own}</t></is></c>' for own in ids(count))
+        body = "".join(f"<row>{label * len(id_columns)}{cells}</row>" for label in labels)
         for name in source.namelist():
             end = b"</sheetData>"
             target.writestr(name, source.read(name).replace(end, body.encode() + end))
@@ -190,6 +189,10 @@ CASES = {
     "Refused: HL7 of 8,000 samples": lambda _: [post(messages.HL7, hl7(8000))],
     "Refused: JSON of 25,000 samples": lambda _: [post(SUBMIT, as_json(25_000))],
     "Refused: a workbook of 30,000 samples": lambda _: [upload(workbook(30_000))],
+    "Refused: a workbook of 9,000 subjects": lambda _: [
+        upload(workbook(9000, ("sample_id", "subject_id")))
+    ],
+    "Refused: a long table of 11,000 samples": lambda _: [upload(long(11_000))],
     "Refused: a long table of 20,000 samples": lambda _: [upload(long(20_000))],
 }
 

@@ -12,6 +12,7 @@ from panelscore.errors import BadInput, TooLarge, Unavailable
 from panelscore.http import admission
 from panelscore.http.admission import LARGEST, MEDIUM, SMALL, admitting
 from panelscore.panels import limits
+from panelscore.panels.choices import Choices
 from panelscore.panels.readers import json_input, read_files
 from panelscore.panels.readers.tables.delimited import read_text
 from panelscore.panels.readers.workbooks import outline
@@ -204,6 +205,38 @@ def test_others_can_write_while_a_starting_process_imports_its_features(database
     monkeypatch.setattr(app, "gathered", gathered)
     app.prepare(database)
     assert len(started) == 1
+
+
+@pytest.mark.parametrize("is_workbook", [False, True])
+@pytest.mark.parametrize(
+    ("samples", "subjects", "refusal"),
+    [(600, 0, None), (600, 300, None), (900, 0, "600 samples,"), (600, 600, "300 samples with")],
+)
+def test_the_column_of_ids_shows_too_many_samples_or_subjects(
+    monkeypatch, is_workbook, samples, subjects, refusal
+):
+    monkeypatch.setattr(outline, "_QUICKLY_READ_BYTES", 0)
+    names = ("Alanine", "Glycine", "Serine", "Valine")
+    ids = [(f"S{n}", f"P{n % subjects}" if subjects else "") for n in range(samples)]
+    if is_workbook:
+        rows = ([*own, n + 0.5, 2.5, 3.5, 4.5] for n, own in enumerate(ids))
+        content = as_workbook(Run=[["sample_id", "subject_id", *names], *rows])
+    else:
+        lines = (f"{tube},{person},{name},1.5\n" for tube, person in ids for name in names)
+        content = ("sample_id,subject_id,analyte,value\n" + "".join(lines)).encode()
+    if refusal:
+        with pytest.raises(TooLarge, match=f"more than {refusal}"):
+            read_files([("run", content)], most_samples=600)
+    else:
+        assert len(read_files([("run", content)], most_samples=600)) == samples
+
+
+def test_numbered_rows_are_not_counted_as_the_samples_that_head_the_columns(monkeypatch):
+    monkeypatch.setattr(outline, "_QUICKLY_READ_BYTES", 0)
+    rows = ([n, f"Compound {n}", n + 0.5, 2.5, 3.5] for n in range(1, 900))
+    content = as_workbook(Run=[["No", "Compound", "1", "2", "3"], *rows])
+    choices = Choices(layout="columns")
+    assert len(read_files([("run", content)], choices, most_samples=600)) == 3
 
 
 def test_a_long_pdf_is_set_in_another_process(lims, monkeypatch):

@@ -1,31 +1,29 @@
 """Read one file: find out what kind it is, and which of a workbook's sheets to use."""
 
 import re
-from bisect import bisect
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 
 from panelscore.errors import BadInput, NeedsDecision, Question, Refusal, listed
 from panelscore.panels.choices import NO_COLUMN, ROW_NUMBERS, Choices
-from panelscore.panels.limits import MAX_FILE_BYTES, TooManySamples, check_bytes
+from panelscore.panels.limits import MAX_FILE_BYTES, check_bytes
 from panelscore.panels.panel import Column, Mark, Panel
+from panelscore.panels.readers import early_refusal
 from panelscore.panels.readers.json_input import read_json
 from panelscore.panels.readers.parsed_workbooks import Opened
 from panelscore.panels.readers.plain import reader
 from panelscore.panels.readers.plain.long import LONG_TABLE
 from panelscore.panels.readers.previews import with_previews
 from panelscore.panels.readers.tables import words
-from panelscore.panels.readers.tables.delimited import admit_text, read_text
 from panelscore.panels.readers.tables.ids import ask_id
 from panelscore.panels.readers.tables.numbers import is_number
-from panelscore.panels.readers.tables.sheet import ReadRequest, Sheet, column_of
+from panelscore.panels.readers.tables.sheet import ReadRequest, Sheet
 from panelscore.panels.readers.tables.table import to_panel
 from panelscore.panels.readers.vendors import READERS, is_annex
 from panelscore.panels.readers.workbooks import OLD_EXCEL, ZIP, read_workbook
-from panelscore.panels.readers.workbooks.outline import FIRST_CELLS, WHOLE_ROWS, outline_of
 
 Part = tuple[str, Panel]  # a file's or a sheet's name, and what it holds
 
@@ -54,46 +52,10 @@ def read_file(data: bytes, request: ReadRequest, opened: Opened | None = None) -
             return [(request.file_name, read_json(data, request.most_samples))]
         if data.startswith((ZIP, OLD_EXCEL)):
             if not opened:
-                _refuse_by_outline(data, request)
+                early_refusal.check_workbook(data, request, _panel_of)
             return _workbook(sheets_of(data, request.choices, opened), request)
-        _refuse_by_start(data, request)
-        return [(request.file_name, _read_sheet(read_text(data), request))]
-
-
-def _refuse_by_start(data: bytes, request: ReadRequest) -> None:
-    """Refuse a table of very many rows early, if its start alone has too many samples."""
-    most = request.most_samples
-    if most is None or len(data) < 4 * most or (rows := data.count(b"\n")) < 2 * most:
-        return
-    admit_text(data)
-    end = data.find(b"\n", int(len(data) * 1.1 * most / rows))
-    try:
-        with suppress(BadInput):  # which the whole file may not deserve
-            _panel_of(read_text(data[: end + 1], is_admitted=True), request)
-    except TooManySamples:
-        raise _too_many(most) from None
-
-
-def _refuse_by_outline(workbook: bytes, request: ReadRequest) -> None:
-    """Refuse a long workbook early, if the column that holds its samples' ids has too many."""
-    if (most := request.most_samples) is None:
-        return
-    outline = outline_of(workbook, most + 2 * WHOLE_ROWS)
-    with suppress(BadInput):  # which the whole workbook may not deserve
-        sheets = read_workbook(outline, request.decimal, request.choices.sheet) if outline else []
-        for sheet in (each for each in sheets if len(each) > most and not is_annex(each)):
-            ids = set(_panel_of(sheet.part(0, bisect(sheet.lines, WHOLE_ROWS)), request).sample_ids)
-            columns = (set(column_of(sheet.records, at)) for at in range(FIRST_CELLS))
-            # The margin is for titles and notes in that column.
-            counts = [len(column) - WHOLE_ROWS for column in columns if ids <= column]
-            if min(counts, default=0) > most:
-                raise _too_many(most)
-
-
-def _too_many(most: int) -> TooManySamples:
-    return TooManySamples(
-        f"This table has more than {most:,} samples, the most in a submission. Split it."
-    )
+        sheet = early_refusal.read_text_within_limit(data, request, _panel_of)
+        return [(request.file_name, _read_sheet(sheet, request))]
 
 
 def sheets_of(workbook: bytes, choices: Choices, opened: Opened | None) -> list[Sheet]:

@@ -13,10 +13,10 @@ _QUICKLY_READ_BYTES = 8 * MEGABYTE
 _ROW_END, _CELL_END = b"</row>", b"</c>"
 
 
-def outline_of(data: bytes, rows: int) -> bytes | None:
-    """Return the workbook with each sheet's top, and the first cells of up to so many rows.
+def outline_of(data: bytes, fewest: int, rows: int) -> bytes | None:
+    """Return the workbook with each sheet's top, and the first cells of up to `rows` rows.
 
-    Return None if no sheet has more rows, or if the workbook is as well read whole.
+    Return None if no sheet has more than `fewest`, or if the workbook is as well read whole.
     """
     outline = io.BytesIO()
     # The reader of the whole workbook names any damage.
@@ -29,7 +29,7 @@ def outline_of(data: bytes, rows: int) -> bytes | None:
             return None
         admit(id(data), size * XML_BYTE_COST)
         parts = {member.filename: source.read(member) for member in source.infolist()}
-        if all(xml.count(_ROW_END) <= rows for xml in parts.values()):
+        if all(xml.count(_ROW_END) <= fewest for xml in parts.values()):
             return None
         with zipfile.ZipFile(outline, "w") as target:
             for name, xml in parts.items():
