@@ -3,6 +3,7 @@
 python -m benchmarks.messages [--quick]
 """
 
+import gc
 import itertools
 import sys
 import threading
@@ -85,6 +86,7 @@ def main():
         reviewer = {"authorization": f"Bearer {key.strip()}"}
         with server.client(sender.key) as client:
             list(tasks(8, environment, server, client, reviewer))  # to warm up
+            gc.freeze()  # or this process's own collections would count as waits
             for size in SIZES:
                 for task, cell in tasks(size, environment, server, client, reviewer):
                     table.setdefault(task, {})[size] = cell

@@ -23,7 +23,7 @@ def outcome(results):
 
 
 @pytest.mark.parametrize(("text", "status", "flags"), NOTES)
-@pytest.mark.parametrize("after", ["PID|", "OBR|", "OBX|2|"])
+@pytest.mark.parametrize("after", ["MSH|", "PID|", "OBR|", "OBX|2|"])
 def test_in_hl7(lims, after, text, status, flags):
     lines = oru(Sample()).split("\r")
     at = next(at for at, line in enumerate(lines) if line.startswith(after))

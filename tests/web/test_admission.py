@@ -61,6 +61,14 @@ def test_what_large_work_left_in_cycles_is_freed_before_the_next_begins():
     assert work(LARGEST, left) is None
 
 
+def test_the_lane_is_left_even_if_no_thread_can_be_started(monkeypatch):
+    def fail(_):
+        raise RuntimeError("can't start new thread")
+
+    work(LARGEST, lambda: monkeypatch.setattr(admission.threading.Thread, "start", fail))
+    assert not admission._LARGE_LANE.is_busy
+
+
 def test_medium_work_that_grows_large_does_not_block_the_tidying_that_it_waits_for():
     with admitting() as growing:
         growing.admit("all", MEDIUM)

@@ -13,7 +13,7 @@ import time
 from collections import deque
 from collections.abc import Hashable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from panelscore.errors import TooLarge, Unavailable
 from panelscore.panels.limits import MEGABYTE, admission
@@ -109,9 +109,10 @@ class Admission:
             self._place = None
             lane, ticket = place
             if ticket.done():
-                threading.Thread(target=_tidy_and_leave, args=place, daemon=True).start()
-            else:
-                lane.leave(ticket)
+                with suppress(RuntimeError):  # no thread can be started, but the lane must be left
+                    return threading.Thread(target=_tidy_and_leave, args=place, daemon=True).start()
+            lane.leave(ticket)
+            _tune_interpreter()
 
     def _join(self, cost: int) -> Future[None] | None:
         """Move to the lane for this cost, and return the ticket if it must be waited for."""

@@ -95,7 +95,7 @@ def _groups(segments: Sequence[Segment]) -> Iterator[_Group]:
     patient, control = MessagePatient(), None
     group: _Group | None = None
     lacks_order = False  # of the latest PID
-    # Warnings that come before an OBR. A patient's are for all their orders, and an ORC's for one.
+    # Warnings before an OBR, by what they follow: the header, the patient or the order's ORC.
     early: dict[str, str] = {}
     for segment in segments[1:]:
         if group and segment.name in ("PID", "ORC", "OBR"):
@@ -111,12 +111,12 @@ def _groups(segments: Sequence[Segment]) -> Iterator[_Group]:
                     "could be either patient's. Send one PID before each patient's orders.",
                     code="other_patient",
                 )
-            lacks_order, early = True, {}
+            lacks_order, early = True, {"MSH": early.get("MSH", "")}
         elif segment.name == "ORC":
             control = segment
         elif segment.name == "OBR":
             group, control = _Group(patient, control, segment), None
-            group.notes[0] += early.values()
+            group.notes[0] += filter(None, early.values())
             early.pop("ORC", None)
             lacks_order = False
         elif segment.name in ("OBX", "SPM") or _is_diluted(segment):
@@ -124,7 +124,7 @@ def _groups(segments: Sequence[Segment]) -> Iterator[_Group]:
         elif segment.name == "NTE" and group:
             group.notes[0 if group.specimen else len(group.observations)].append(_note(segment))
         elif segment.name == "NTE" and is_warning(text := _note(segment)):
-            after = "ORC" if control else "PID"
+            after = "ORC" if control else "PID" if lacks_order else "MSH"
             early[after] = joined([early.get(after, ""), remark(text)])
     if group:
         yield group
