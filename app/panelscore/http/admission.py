@@ -110,7 +110,8 @@ class Admission:
             lane, ticket = place
             if ticket.done():
                 with suppress(RuntimeError):  # no thread can be started, but the lane must be left
-                    return threading.Thread(target=_tidy_and_leave, args=place, daemon=True).start()
+                    threading.Thread(target=_tidy_and_leave, args=place, daemon=True).start()
+                    return
             lane.leave(ticket)
             _tune_interpreter()
 
