@@ -20,7 +20,7 @@ from tests.lims.receivers import MllpReceiver
 from tests.support.command import run
 from tests.support.databases import open_from
 
-# A message holds 64 MB, which is about 1,600 samples of FHIR and 8,600 of HL7.
+# A message holds 5,000 specimens and 64 MB, which is about 1,700 samples of FHIR.
 SIZES = (96,) if "--quick" in sys.argv else (96, 960, 5000)
 LARGEST_BUNDLE = 960
 _control_ids = itertools.count()

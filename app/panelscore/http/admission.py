@@ -125,7 +125,7 @@ class Admission:
         lane = _LARGE_LANE if cost > MEDIUM else _MEDIUM_LANE
         if cost <= SMALL or (self._place and self._place[0] in (lane, _LARGE_LANE)):
             return None
-        ticket = lane.join()
+        ticket = lane.join()  # first, or leaving the medium lane would tidy up in mid-work
         self.leave()
         self._place = lane, ticket
         return None if ticket.done() else ticket

@@ -78,8 +78,8 @@ def rows_with(
     return connection.execute(query, {"given": _as_parameter(connection, given)}).all()
 
 
-def _as_parameter(connection: Connection, values: Iterable[Any]) -> Any:
-    listed = sorted(set(values) - {None})
+def _as_parameter(connection: Connection, values: set[Any]) -> Any:
+    listed = sorted(values)
     return orjson.dumps(listed).decode() if connection.dialect.name == "sqlite" else listed
 
 

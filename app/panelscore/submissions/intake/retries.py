@@ -1,13 +1,13 @@
 """Answer a retried request with its first answer, and store nothing new."""
 
 from dataclasses import replace
+from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Row
 
 from panelscore.audit.actor import SYSTEM
 from panelscore.errors import BadInput
 from panelscore.store.database import Database
-from panelscore.store.rows import rows_with
 from panelscore.submissions.intake.drafts import Retry
 from panelscore.submissions.storage.entities import ResultState, Stored
 from panelscore.submissions.storage.read import load
@@ -17,7 +17,7 @@ from panelscore.submissions.tables import submissions
 
 def is_key_taken(database: Database, retry: Retry) -> bool:
     with database.read() as connection:
-        return bool(rows_with(connection, submissions.c.retry_key, [retry.key]))
+        return _with_key(connection, retry) is not None
 
 
 def first_answer(database: Database, retry: Retry | None) -> Stored | None:
@@ -25,8 +25,7 @@ def first_answer(database: Database, retry: Retry | None) -> Stored | None:
     if retry is None:
         return None
     with database.read() as connection:
-        query = submissions.select().where(submissions.c.retry_key == retry.key)
-        first = connection.execute(query).first()
+        first = _with_key(connection, retry)
         if first is None:
             return None
         if first.request_sha256 != retry.request:
@@ -36,6 +35,11 @@ def first_answer(database: Database, retry: Retry | None) -> Stored | None:
                 code="idempotency_key_reused",
             )
         return _as_first_answered(connection, load(connection, SYSTEM, first.id))
+
+
+def _with_key(connection: Connection, retry: Retry) -> Row[Any] | None:
+    query = submissions.select().where(submissions.c.retry_key == retry.key)
+    return connection.execute(query).first()
 
 
 def _as_first_answered(connection: Connection, stored: Stored) -> Stored:

@@ -60,12 +60,13 @@ def with_delta_flags(
         return new
     replaced = {result.supersedes for stored in new for result in stored.results}
     history.load(connection, seen, replaced)
-    originals = read.submissions_by_id(connection, (s.submission.revises or 0 for s in checked))
+    revised = filter(None, (stored.submission.revises for stored in checked))
+    originals = read.submissions_by_id(connection, revised)
     own: dict[int, list[DatedScore]] = defaultdict(list)
     limit_of = {}  # by the new result's id
     for stored in checked:
         owner = stored.submission
-        arrived = originals.get(owner.revises or 0, owner).received_at
+        arrived = (originals[owner.revises] if owner.revises else owner).received_at
         for result in stored.results:
             subject, tube, score = result.subject_ref or 0, result.specimen_ref, result.score
             if subject in seen and tube and score is not None and not has_other_birth_date(result):

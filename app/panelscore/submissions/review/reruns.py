@@ -4,7 +4,6 @@ import heapq
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
-from operator import itemgetter
 
 import orjson
 from sqlalchemy import Connection, func, select
@@ -48,7 +47,9 @@ def latest_runs(connection: Connection, samples: Iterable[tuple[str, Sequence[st
     for model, sample_ids in samples:
         asked[model] += sample_ids
     runs: Runs = {model: {} for model in asked}
-    for model, ids in filter(itemgetter(1), asked.items()):
+    for model, ids in asked.items():
+        if not ids:
+            continue
         statement, listing = _STATEMENTS[connection.dialect.name], orjson.dumps(ids).decode()
         # A database may sort ids that are not ASCII differently, so their range is not used.
         given = model, listing, not listing.isascii(), min(ids), max(ids)

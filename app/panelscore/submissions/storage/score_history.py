@@ -23,13 +23,13 @@ from panelscore.submissions.tables import changes, results, submissions
 
 _SUBJECTS_IN_QUERY = 250
 _HAS_OTHER_BIRTH_DATE = results.c.flags.contains(f'"{OTHER_BIRTH_DATE}"', autoescape=True)
-_COUNTS = ~in_state(ResultState.WITHDRAWN) & or_(results.c.flags.is_(None), ~_HAS_OTHER_BIRTH_DATE)
+_IS_SUBJECTS_OWN = or_(results.c.flags.is_(None), ~_HAS_OTHER_BIRTH_DATE)
 _original = submissions.alias()
 _RUNS = (
     select(
         *results.c["id", "specimen_ref", "collected_at"],
         _original.c.received_at,  # a correction or a rescore arrived when its original did
-        _COUNTS,
+        _IS_SUBJECTS_OWN & ~in_state(ResultState.WITHDRAWN),  # whether the run counts
         results.c.subject_ref,
         submissions.c.version_id,
         results.c.score,
